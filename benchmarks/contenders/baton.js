@@ -1,0 +1,14 @@
+import { createRequire } from 'node:module';
+import { pathToFileURL } from 'node:url';
+
+// This directory is a package of its own, so the name resolves only from the repository's root.
+const entry = createRequire(new URL('../../package.json', import.meta.url)).resolve('redis-baton');
+const { createClient } = await import(pathToFileURL(entry));
+
+export function open({ url }) {
+  const client = createClient(url);
+  return (name, { fair }) => {
+    const lock = fair ? client.getFairLock(name) : client.getLock(name);
+    return { acquire: () => lock.lock(), release: () => lock.unlock() };
+  };
+}
