@@ -1,0 +1,121 @@
+import { EventEmitter } from 'eventemitter3';
+import { type Claim, EXCLUSIVE } from './engine/claim.js';
+import { Engine } from './engine/engine.js';
+import type { ClientEvents, Reporter } from './events.js';
+import { readWait } from './locks/arguments.js';
+import type { Context } from './locks/context.js';
+import type { Lock, LockOptions, ReadWriteLock } from './locks/lock.js';
+import { MultiLock } from './locks/multi-lock.js';
+import { LockPair } from './locks/read-write-lock.js';
+import { SingleLock } from './locks/single-lock.js';
+import { type ClientOptions, readClientOptions } from './options.js';
+import { detached, trackFlows } from './ownership/flow.js';
+import type { Target } from './redis/target.js';
+import { checkFlag, checkFunction, checkName, checkNumber, checkOptions } from './support/checks.js';
+
+/** Options of `close`. */
+export interface CloseOptions {
+  /** How many ms open holds are kept alive, so that they can finish and release. Default: 2 000. */
+  grace?: number;
+}
+
+/** Hands out locks. One client serves a whole process, over two connections per server. */
+export class Client extends EventEmitter<ClientEvents> implements AsyncDisposable {
+  readonly #context: Context;
+  #stopTracking: (() => void) | undefined;
+  #closed: Promise<void> | undefined;
+
+  /** The same as `createClient`. */
+  constructor(target?: Target, options?: ClientOptions) {
+    super();
+    const settings = readClientOptions(options);
+    const reporter: Reporter = {
+      wants: (event) => this.listenerCount(event) > 0,
+      report: (event, ...args) => this.#report(event, args),
+    };
+    this.#context = {
+      engine: new Engine(target, settings, reporter),
+      reentrant: settings.reentrant,
+      trackFlows: () => {
+        if (!this.#closed) this.#stopTracking ??= trackFlows();
+      },
+    };
+  }
+
+  /**
+   * A reentrant lock. Clients are served in arrival order, and the tasks of one client may pass it among
+   * themselves for a few ms, which makes it the fastest under load.
+   */
+  getLock(name: string, options?: LockOptions): Lock {
+    return this.#single(name, false, options);
+  }
+
+  /** The same lock as `getLock(name)`, taken in strict arrival order at Redis. */
+  getFairLock(name: string, options?: LockOptions): Lock {
+    return this.#single(name, true, options);
+  }
+
+  /** Many readers or one writer, in strict arrival order. The write side is the same lock as `getLock(name)`. */
+  getReadWriteLock(name: string, options?: LockOptions): ReadWriteLock {
+    return new LockPair(this.#context, this.#claim(name, true), this.#isReentrant(options));
+  }
+
+  /** One lock over names or locks of any kind and client, held all or none. Their order does not matter. */
+  getMultiLock(...members: (string | Lock | readonly (string | Lock)[])[]): Lock {
+    return new MultiLock(members.flat(), (name) => this.#single(name, false, undefined));
+  }
+
+  /** Runs `fn` as a new flow, which holds none of the caller's locks, as a new thread would in Java. */
+  detached<Result>(fn: () => Result): Result {
+    checkFunction(fn);
+    return detached(fn);
+  }
+
+  /**
+   * Rejects waiters, aborts the signals of open holds, gives those up to `grace` ms to release, and disconnects.
+   * What is still open then is left to its lease.
+   */
+  async close(options?: CloseOptions): Promise<void> {
+    const { grace = 2000 } = checkOptions(options, ['grace']);
+    const checked = readWait(checkNumber(grace, 'grace'));
+    this.#closed ??= this.#context.engine.close(checked).then(() => this.#stopTracking?.());
+    await this.#closed;
+  }
+
+  /** Closes the client at the end of an `await using` block. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #single(name: string, fair: boolean, options: LockOptions | undefined): SingleLock {
+    return new SingleLock(this.#context, this.#claim(name, fair), this.#isReentrant(options));
+  }
+
+  #claim(given: string, fair: boolean): Claim {
+    const name = checkName(given);
+    return { name, key: this.#context.engine.store.keyOf(name), mode: EXCLUSIVE, fair };
+  }
+
+  #isReentrant(options: LockOptions | undefined): boolean {
+    return checkFlag(checkOptions(options, ['reentrant']).reentrant, 'reentrant') ?? this.#context.reentrant;
+  }
+
+  /** Listeners run as flows of their own, and what they throw never reaches a lock. */
+  #report(event: keyof ClientEvents, args: unknown[]): void {
+    try {
+      detached(() => this.emit(event, ...(args as [never])));
+    } catch (error) {
+      if (event !== 'error') this.#report('error', [error]);
+    }
+  }
+}
+
+/**
+ * Creates a client. It returns at once and connects on first use.
+ *
+ * @param target A `redis://` or `rediss://` URL, ioredis options, or your own ioredis client, whose settings are
+ *   copied. Default: `REDIS_URL`, else localhost.
+ */
+export function createClient(target?: Target, options?: ClientOptions): Client {
+  return new Client(target, options);
+}

@@ -1,0 +1,152 @@
+import { ClientClosedError } from '../errors.js';
+import type { Reporter } from '../events.js';
+import type { Session } from '../redis/operation.js';
+import { type Message, RELEASE, type Reply } from '../redis/protocol.js';
+import { Store, type StoreSettings } from '../redis/store.js';
+import type { Target } from '../redis/target.js';
+import { NEVER, now } from '../support/time.js';
+import type { Claim, Taker, Terms } from './claim.js';
+import { Errand } from './errand.js';
+import { Grant } from './grant.js';
+import { Line } from './line.js';
+import { Scheduler } from './scheduler.js';
+import { type Agent, Ticket } from './ticket.js';
+import { Waiter } from './waiter.js';
+
+export interface EngineSettings extends StoreSettings {
+  readonly watchdogTimeout: number;
+}
+
+type Place = Pick<Claim, 'name' | 'key'>;
+
+/**
+ * The life of a client's requests. A `Waiter` asks and waits, a `Grant` is renewed until it is released or
+ * lost, and an `Errand` gives it back. One `Ticket` carries the request's id through all three.
+ */
+export class Engine {
+  readonly store: Store;
+  readonly scheduler = new Scheduler();
+  readonly lines = new Map<string, Line>();
+  /** Grants and errands that closing waits for. */
+  busy = 0;
+  closing = false;
+  stopped = false;
+  readonly #tickets = new Map<string, Ticket>();
+  #lastId = 0;
+  #whenIdle: (() => void) | undefined;
+
+  constructor(
+    target: Target | undefined,
+    readonly settings: EngineSettings,
+    readonly reporter: Reporter,
+  ) {
+    this.store = new Store(target, settings, {
+      message: (message, session) => this.#deliver(message, session),
+      unsure: (session) => this.#verifyAll(session),
+      error: (error) => reporter.report('error', error),
+    });
+  }
+
+  acquire(claim: Claim, terms: Terms, taker: Taker<Grant>): Waiter {
+    if (this.closing) throw new ClientClosedError(claim.name);
+    let line = this.lines.get(claim.key);
+    if (!line) {
+      line = new Line(this, claim.key);
+      this.lines.set(claim.key, line);
+    }
+    const waiter = new Waiter(this, line, claim, terms, taker);
+    line.add(waiter);
+    return waiter;
+  }
+
+  /** Sends one operation, about the request `id` if one is given. */
+  ask({ name, key }: Place, terms: string, id = this.#newId()): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      const errand = new Errand(this, 0, resolve, reject);
+      const ticket = new Ticket(this, name, key, id, errand);
+      if (!this.#tickets.has(id)) this.#tickets.set(id, ticket);
+      errand.start(ticket, terms);
+    });
+  }
+
+  issueTicket({ name, key }: Place, agent: Agent): Ticket {
+    const ticket = new Ticket(this, name, key, this.#newId(), agent);
+    this.#tickets.set(ticket.id, ticket);
+    return ticket;
+  }
+
+  /** Removes from Redis whatever `ticket` may have there, for as long as that could matter. */
+  discard(ticket: Ticket, lease: number): void {
+    ticket.withdraw();
+    if (ticket.sent) new Errand(this, now() + lease + this.settings.watchdogTimeout).start(ticket, RELEASE);
+    else this.forget(ticket);
+  }
+
+  forget(ticket: Ticket): void {
+    if (this.#tickets.get(ticket.id) === ticket) this.#tickets.delete(ticket.id);
+  }
+
+  settled(): void {
+    if (--this.busy === 0) this.#whenIdle?.();
+  }
+
+  /** Rejects the waiters, gives open holds `grace` ms to finish, and disconnects. */
+  async close(grace: number): Promise<void> {
+    this.closing = true;
+    const local = [...this.lines.values()].flatMap((line) => line.takeLocalWaiters());
+    for (const agent of [...local, ...this.#agents()]) {
+      if (agent instanceof Waiter) agent.failed(new ClientClosedError(agent.claim.name));
+    }
+    for (const { agent, name } of [...this.#tickets.values()]) {
+      if (agent instanceof Grant) agent.holder?.closing(new ClientClosedError(name));
+    }
+    await this.#idle(now() + grace);
+    for (const agent of this.#agents()) if (agent instanceof Grant) agent.abandon();
+    // Errands end by themselves, within `commandTimeout`.
+    await this.#idle(NEVER);
+    this.stopped = true;
+    for (const ticket of [...this.#tickets.values()]) ticket.failed(new ClientClosedError(ticket.name));
+    this.scheduler.stop();
+    this.store.close();
+  }
+
+  async #idle(until: number): Promise<void> {
+    if (this.busy === 0) return;
+    await new Promise<void>((resolve) => {
+      this.#whenIdle = resolve;
+      this.scheduler.at(until, resolve);
+    });
+  }
+
+  #agents(): Agent[] {
+    return Array.from(this.#tickets.values(), (ticket) => ticket.agent);
+  }
+
+  #newId(): string {
+    return `${this.store.clientId}:${++this.#lastId}`;
+  }
+
+  #deliver(message: Message, session: Session | undefined): void {
+    const ticket = this.#tickets.get(message.id);
+    if (ticket) {
+      ticket.agent.told?.(message, session);
+    } else if (message.kind === 'granted' && message.id.startsWith(this.store.clientId)) {
+      // Nobody waits for it, as when a failover brought back a cancelled request. A lapsed hold is not this
+      // case: its message is long past, and it is left to its lease.
+      this.#releaseStray(message);
+    }
+  }
+
+  async #releaseStray({ id, detail }: Message): Promise<void> {
+    try {
+      const key: string = JSON.parse(detail);
+      await this.ask({ name: key, key }, RELEASE, id);
+    } catch {
+      // It lapses by itself within `watchdogTimeout`.
+    }
+  }
+
+  #verifyAll(session: Session): void {
+    for (const ticket of this.#tickets.values()) if (ticket.session === session) ticket.agent.verify?.();
+  }
+}

@@ -1,0 +1,189 @@
+import { ClientClosedError, KeyClashError, LockLostError } from '../errors.js';
+import { DOWNGRADED, type Message, type Mode, RELEASE, type Reply } from '../redis/protocol.js';
+import { ListNode } from '../support/list.js';
+import { NEVER, now } from '../support/time.js';
+import { deadlineOf } from './claim.js';
+import type { Engine } from './engine.js';
+import { Errand } from './errand.js';
+import type { Line } from './line.js';
+import type { Alarm } from './scheduler.js';
+import type { Agent, Ticket } from './ticket.js';
+import type { Waiter } from './waiter.js';
+
+const PASSED = Promise.resolve();
+const GONE = 'Redis no longer knows this hold: it was forced out or evicted, or the server lost its data';
+
+/** Whoever uses a grant. */
+export interface Holder {
+  lost(error: Error): void;
+  /** The client is closing. The grant stands a little longer. */
+  closing(error: Error): void;
+}
+
+/** A granted request, from the grant until it is released or lost. It ends here before it ends in Redis. */
+export class Grant extends ListNode<Grant> implements Agent, Alarm {
+  dueAt = NEVER;
+  position = -1;
+  holder: Holder | undefined = undefined;
+  /** Why it was lost. */
+  loss: Error | undefined = undefined;
+  mode: Mode;
+  /** The lease that it was granted with, or 0 once that has changed. */
+  lease: number;
+  /** The lease that the watchdog keeps it at; 0 if it is left to run out. */
+  renewal: number;
+  /** The id whose turn in the queue this is. */
+  place: string;
+  fair: boolean;
+  private released = false;
+  /** The lease of the renewal under way. */
+  private asked = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly line: Line,
+    private readonly ticket: Ticket,
+    waiter: Waiter,
+    public deadline: number,
+    readonly grantedAt: number,
+  ) {
+    super();
+    this.mode = waiter.claim.mode;
+    this.fair = waiter.claim.fair;
+    this.lease = waiter.lease;
+    this.renewal = waiter.terms.renewed ? waiter.lease : 0;
+    this.place = ticket.id;
+    ticket.agent = this;
+    line.grants.push(this);
+    engine.busy++;
+    this.arm();
+  }
+
+  /** Reads the clock, so it is right even when the timer is late. Once false, it stays false. */
+  isValid(time = now()): boolean {
+    if (this.loss || this.released) return false;
+    if (time < this.deadline) return true;
+    const cause = this.ticket.operation && this.engine.store.explainSilence(this.ticket.operation);
+    const how = this.renewal ? 'its lease could not be renewed in time' : 'its lease ran out';
+    this.lose(new LockLostError(this.ticket.name, how, cause && { cause }));
+    return false;
+  }
+
+  renewWith(lease: number): void {
+    if (lease === this.renewal) return;
+    this.renewal = lease;
+    this.lease = 0;
+    if (this.isValid()) this.arm();
+  }
+
+  /** Makes it last at least `lease` from now. */
+  async extend(lease: number): Promise<void> {
+    const askedAt = now();
+    this.lease = 0;
+    if (!this.isValid()) throw this.loss;
+    const { name, key, id } = this.ticket;
+    const reply = await this.engine.ask({ name, key }, this.mode.renew(lease), id).catch((error: unknown) => {
+      throw this.loss ?? error;
+    });
+    if (this.released) return;
+    this.renewed(reply, deadlineOf(askedAt, lease));
+    if (this.loss) throw this.loss;
+  }
+
+  /** Turns an exclusive grant into a reader's, in one step. */
+  downgrade(): Promise<void> {
+    this.mode = DOWNGRADED;
+    return this.extend(0);
+  }
+
+  release(time: number): Promise<void> {
+    if (!this.isValid(time)) {
+      // A renewal whose reply was lost may have kept it alive in Redis.
+      this.engine.discard(this.ticket, this.renewal);
+      return Promise.reject(this.loss);
+    }
+    if (this.line.pass(this, time)) return PASSED;
+    const { engine, ticket } = this;
+    this.released = true;
+    return new Promise((resolve, reject) => {
+      const answered = (reply: Reply): void => {
+        // After a lost reply, "gone" is the work of the first copy.
+        if (reply.outcome === 'ok' || ticket.doubted) resolve();
+        else reject(new LockLostError(ticket.name, GONE));
+      };
+      new Errand(engine, this.deadline + engine.settings.watchdogTimeout, answered, reject).start(ticket, RELEASE);
+      this.end();
+    });
+  }
+
+  /** Stops looking after it, and leaves it to its lease. */
+  abandon(): void {
+    this.lose(new ClientClosedError(this.ticket.name));
+  }
+
+  ring(time: number): void {
+    if (!this.isValid(time)) return;
+    if (!this.renewal) {
+      this.arm();
+      return;
+    }
+    if (!this.ticket.operation) this.renew(this.renewal);
+    // No answer means unknown, not lost: look again, ever sooner, until the deadline.
+    const pause = Math.max((this.deadline - time) / 2, this.renewal / 30);
+    this.engine.scheduler.set(this, Math.min(time + pause, this.deadline));
+  }
+
+  verify(): void {
+    if (!this.ticket.operation) this.renew(this.renewal);
+  }
+
+  answered(reply: Reply, sentAt: number): void {
+    this.renewed(reply, deadlineOf(sentAt, this.asked));
+  }
+
+  failed(error: Error): void {
+    if (error instanceof KeyClashError) this.lose(new LockLostError(this.ticket.name, GONE, { cause: error }));
+    else this.engine.reporter.report('error', error);
+  }
+
+  told(message: Message): void {
+    if (message.kind === 'evicted') this.lose(new LockLostError(this.ticket.name, 'it was forced open'));
+  }
+
+  private renew(lease: number): void {
+    this.asked = lease;
+    this.ticket.send(this.mode.renew(lease));
+  }
+
+  private renewed(reply: Reply, deadline: number): void {
+    if (!this.isValid()) return;
+    if (reply.outcome !== 'ok') {
+      this.lose(new LockLostError(this.ticket.name, GONE));
+      return;
+    }
+    this.deadline = Math.max(this.deadline, deadline);
+    this.arm();
+  }
+
+  private arm(): void {
+    const { deadline, renewal } = this;
+    // Rounded, so that holds taken at about the same time are renewed in one call.
+    const step = renewal / 120;
+    this.engine.scheduler.set(this, renewal ? Math.floor((deadline - renewal * 0.65) / step) * step : deadline);
+  }
+
+  private lose(error: Error): void {
+    if (this.loss || this.released) return;
+    this.loss = error;
+    this.ticket.withdraw();
+    this.engine.forget(this.ticket);
+    this.end();
+    this.holder?.lost(error);
+  }
+
+  private end(): void {
+    this.engine.scheduler.clear(this);
+    this.line.removeGrant(this);
+    this.engine.settled();
+  }
+}

@@ -1,0 +1,87 @@
+import type { Hold } from '../ownership/hold.js';
+import type { TimeUnit } from './time-unit.js';
+
+/** How to acquire. Durations are in milliseconds. */
+export interface AcquireOptions {
+  /** How long to wait: by default not at all for `tryLock`, and without limit otherwise. */
+  wait?: number;
+  /** A fixed time after which the hold lapses. Without one, or with 0 or -1, it is renewed until released. */
+  lease?: number;
+  /** Ends the wait, which then rejects with the signal's reason. It has no effect on a hold. */
+  signal?: AbortSignal;
+}
+
+/** Options of a lock object. */
+export interface LockOptions {
+  /** False: the holding flow waits like anyone else. The default is the client's. */
+  reentrant?: boolean;
+}
+
+/** A distributed lock. Its holder is a flow, not the object, so one object can be shared by a whole program. */
+export interface Lock {
+  /** The lock's name. */
+  readonly name: string;
+
+  /**
+   * Takes the lock if it comes free within `wait`, and holds it for `lease`, or until released if there is none.
+   * False only ever means that someone else has it.
+   *
+   * @example
+   * if (await lock.tryLock(500, 10_000)) {
+   *   try { await ship(); } finally { await lock.unlock(); }
+   * }
+   */
+  tryLock(wait?: number, lease?: number, unit?: TimeUnit): Promise<boolean>;
+  /** Takes the lock if it comes free within `wait`, and renews it until it is released. */
+  tryLock(wait: number, unit: TimeUnit): Promise<boolean>;
+  /** Takes the lock if it comes free within `options.wait`. */
+  tryLock(options: AcquireOptions): Promise<boolean>;
+
+  /**
+   * Waits for the lock without limit, riding out outages.
+   *
+   * @example
+   * await using hold = await lock.lock();
+   */
+  lock(lease?: number, unit?: TimeUnit): Promise<Hold>;
+  /** Waits for the lock. Rejects with `LockTimeoutError` if `options.wait` runs out. */
+  lock(options: AcquireOptions): Promise<Hold>;
+
+  /**
+   * Runs `fn` under the lock and always releases it. `fn`'s own error wins over any other; a hold lost
+   * meanwhile rejects with `LockLostError`.
+   *
+   * @example
+   * await lock.withLock(({ signal }) => ship(signal));
+   */
+  withLock<Result>(fn: (hold: Hold) => Result, options?: AcquireOptions): Promise<Awaited<Result>>;
+
+  /** Gives up the caller's innermost hold. Resolves once the lock is free or has passed on. */
+  unlock(): Promise<void>;
+  /** Makes the caller's hold last at least `lease` ms from now. */
+  extend(lease: number): Promise<void>;
+
+  /** Whether the calling flow holds the lock, by the local deadline. */
+  isHeld(): boolean;
+  /** How many times over the calling flow holds the lock. */
+  getHoldCount(): number;
+  /** The calling flow's innermost valid hold. */
+  currentHold(): Hold | undefined;
+
+  /** Asks Redis whether anyone holds the lock. */
+  isLocked(): Promise<boolean>;
+  /** Asks Redis in how many ms the lock lapses unless it is renewed; -2 if nobody holds it. */
+  remainTimeToLive(): Promise<number>;
+  /** Takes the lock from whoever holds it, and tells them. The queue stays. False if nobody held it. */
+  forceUnlock(): Promise<boolean>;
+}
+
+/** Many readers or one writer, in strict arrival order. */
+export interface ReadWriteLock {
+  /** The lock's name. */
+  readonly name: string;
+  /** The shared side. A writer may take it too, and downgrades by then releasing the write side. */
+  readLock(): Lock;
+  /** The exclusive side, which is the same lock as `getLock(name)`. A reader cannot upgrade to it. */
+  writeLock(): Lock;
+}

@@ -1,0 +1,40 @@
+import type { EngineSettings } from './engine/engine.js';
+import { checkFlag, checkName, checkOptions, checkPositive } from './support/checks.js';
+
+/** Renewals this close together would not outrun an ordinary garbage collection. */
+const SHORTEST_WATCHDOG_TIMEOUT = 50;
+
+/** Options of `createClient`. Durations are in milliseconds. */
+export interface ClientOptions {
+  /** Starts every key and channel, after an ioredis `keyPrefix`. Default: `baton:`. */
+  prefix?: string;
+  /** The lease of a renewed hold, which is renewed every third of it. Default: 30 000. */
+  watchdogTimeout?: number;
+  /** How long Redis may be silent before a bounded call gives up. Default: 3 000. */
+  commandTimeout?: number;
+  /** Shown as the holder when a lock is inspected. Default: the host and pid. */
+  label?: string;
+  /** False: no re-entry, and no promise hooks are installed. Default: true. */
+  reentrant?: boolean;
+}
+
+export interface Settings extends EngineSettings {
+  readonly reentrant: boolean;
+}
+
+export function readClientOptions(options: ClientOptions | undefined): Settings {
+  const given = checkOptions(options, ['prefix', 'watchdogTimeout', 'commandTimeout', 'label', 'reentrant']);
+  const { prefix = 'baton:', watchdogTimeout = 30_000, commandTimeout = 3000, label } = given;
+  if (checkPositive(watchdogTimeout, 'watchdogTimeout') < SHORTEST_WATCHDOG_TIMEOUT) {
+    throw new RangeError(
+      `watchdogTimeout is in milliseconds and must be at least ${SHORTEST_WATCHDOG_TIMEOUT}, not ${watchdogTimeout}.`,
+    );
+  }
+  return {
+    prefix: prefix === '' ? '' : checkName(prefix, 'prefix'),
+    watchdogTimeout: Math.ceil(watchdogTimeout),
+    commandTimeout: checkPositive(commandTimeout, 'commandTimeout'),
+    label: label === undefined || label === '' ? undefined : checkName(label, 'label'),
+    reentrant: checkFlag(given.reentrant, 'reentrant') ?? true,
+  };
+}

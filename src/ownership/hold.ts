@@ -1,0 +1,145 @@
+import { inspect } from 'node:util';
+import { NotHeldError } from '../errors.js';
+import { checkFunction, checkPositive } from '../support/checks.js';
+import { ListNode } from '../support/list.js';
+import type { Attempt } from './attempt.js';
+import { currentFrame, detached, runInFrame } from './flow.js';
+import { extend } from './frame.js';
+import type { Lockable } from './lockable.js';
+
+/** One successful acquisition. Whoever has it can use it, in any flow. */
+export interface Hold extends AsyncDisposable {
+  /** The lock's name. */
+  readonly name: string;
+  /**
+   * Aborts with `LockLostError` when the hold is lost, before anyone else can be granted the lock by expiry,
+   * and with `ClientClosedError` when the client closes. A normal release does not abort it.
+   */
+  readonly signal: AbortSignal;
+  /** Whether the hold still stands. It reads the clock, so it is right even just after a stall. */
+  isValid(): boolean;
+  /** Gives this hold up. Rejects with `LockLostError` if it had been lost. Calling it again does nothing. */
+  release(): Promise<void>;
+  /** Makes the hold last at least `lease` ms from now. */
+  extend(lease: number): Promise<void>;
+  /** Runs `fn` as the holder, wherever this is called from, so that it can re-enter and unlock. */
+  run<Result>(fn: (hold: Hold) => Result): Result;
+}
+
+const ignore = (): void => {};
+
+/** What every kind of hold shares. */
+export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
+  attempt: Attempt | undefined = undefined;
+  /** The hold of a multi-lock or RedLock that this one is a part of. */
+  whole: { partEnded(part: BaseHold): void; abort(reason: Error): void } | undefined = undefined;
+  released = false;
+  loss: Error | undefined = undefined;
+  #releasing: Promise<void> | undefined;
+  #reason: Error | undefined;
+  #controller: AbortController | undefined;
+
+  constructor(readonly lock: Lockable) {
+    super();
+  }
+
+  abstract isValid(): boolean;
+  /** This hold, or the part of it on `key`, that passes `test`. */
+  abstract find(key: string, test: (hold: BaseHold) => boolean): BaseHold | undefined;
+  /** Stops renewing, and starts a fixed lease. */
+  abstract fix(lease: number): Promise<void>;
+  protected abstract prolong(lease: number): Promise<void>;
+  protected abstract giveUp(): Promise<void>;
+
+  get name(): string {
+    return this.lock.name;
+  }
+
+  get ended(): boolean {
+    return this.released || this.loss !== undefined;
+  }
+
+  get signal(): AbortSignal {
+    this.isValid();
+    if (!this.#controller) {
+      this.#controller = new AbortController();
+      if (this.#reason) this.#controller.abort(this.#reason);
+    }
+    return this.#controller.signal;
+  }
+
+  release(): Promise<void> {
+    if (this.#releasing) return this.#releasing.catch(ignore);
+    this.#releasing = this.giveUp();
+    return this.#releasing;
+  }
+
+  /** Releases with nobody to tell how that went. */
+  discard(): Promise<void> {
+    return this.release().catch(ignore);
+  }
+
+  async extend(lease: number): Promise<void> {
+    const checked = checkPositive(lease, 'lease');
+    if (this.released) throw new NotHeldError(this.name);
+    await this.prolong(checked);
+  }
+
+  run<Result>(fn: (hold: Hold) => Result): Result {
+    checkFunction(fn);
+    const attempt = this.attempt ?? (this.whole as BaseHold | undefined)?.attempt;
+    return runInFrame(attempt ? extend(currentFrame(), attempt, true) : currentFrame(), fn, this);
+  }
+
+  /** Runs `fn` as the holder and releases, whatever happens. */
+  async use<Result>(fn: (hold: Hold) => Result): Promise<Awaited<Result>> {
+    let result: Awaited<Result>;
+    try {
+      result = await this.run(fn);
+    } catch (error) {
+      await this.discard();
+      throw error;
+    }
+    await this.release();
+    return result;
+  }
+
+  lose(error: Error): void {
+    if (this.ended) return;
+    this.loss = error;
+    this.whole?.partEnded(this);
+    this.#abort(error);
+  }
+
+  /** Tells the holder to stop, although the hold still stands. */
+  abort(reason: Error): void {
+    this.whole?.abort(reason);
+    this.#abort(reason);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.release();
+  }
+
+  toJSON(): object {
+    return { name: this.name, valid: this.isValid() };
+  }
+
+  [inspect.custom](): object {
+    return this.toJSON();
+  }
+
+  markReleased(): void {
+    this.released = true;
+    this.unlink();
+    this.whole?.partEnded(this);
+  }
+
+  #abort(reason: Error): void {
+    if (this.#reason) return;
+    this.#reason = reason;
+    const controller = this.#controller;
+    // Listeners must not run as part of whichever flow happened to notice.
+    if (controller) detached(() => controller.abort(reason));
+  }
+}

@@ -1,0 +1,40 @@
+import { BatonError, ConnectionError, KeyClashError } from '../errors.js';
+
+// Matched anywhere in the text, because Redis 6.2 wraps the errors of a script in its own.
+const PASSING = /\b(?:LOADING|BUSY|NOSCRIPT|READONLY|MASTERDOWN|NOREPLICAS|UNBLOCKED)\b|max number of clients/;
+
+const ADVICE: readonly (readonly [RegExp, string])[] = [
+  [/WRONGPASS|NOAUTH|invalid password/, 'Check the user name and password.'],
+  [/NOPERM|can't run this command|can't access|ACL failure/, 'Grant this user what the deployment guide lists.'],
+  [/OOM/, 'Free some memory on the server or raise maxmemory.'],
+  [/DB index|SELECT is not allowed/, 'Check the database number.'],
+];
+
+/** An error that Redis answered with, as opposed to one of the connection. */
+export class Refusal extends Error {
+  override readonly name = 'Refusal';
+}
+
+/** Whether the same command would only fail the same way again. */
+export function isPermanent(error: Error): boolean {
+  return error instanceof Refusal && !PASSING.test(error.message);
+}
+
+/** A copy that is safe to log: ioredis attaches a failed command's arguments, and Redis may quote them. */
+export function withoutSecrets(error: NodeJS.ErrnoException, secrets: readonly unknown[]): Error {
+  if (error instanceof Refusal) return error;
+  let message = error.message || error.code || error.name;
+  message = message.replace(/, with args beginning with:.*/s, '');
+  for (const secret of secrets) if (secret) message = message.replaceAll(String(secret), '***');
+  return error.name === 'ReplyError' ? new Refusal(message) : Object.assign(new Error(message), { code: error.code });
+}
+
+/** The public error for a permanent failure. */
+export function refusalError(lockName: string | undefined, cause: Error): BatonError {
+  if (cause instanceof BatonError) return cause;
+  if (lockName !== undefined && cause.message.includes('WRONGTYPE')) {
+    return new KeyClashError(lockName, 'its key holds other data. Choose another name or prefix.');
+  }
+  const advice = ADVICE.find(([pattern]) => pattern.test(cause.message))?.[1] ?? 'Check how the server is set up.';
+  return new ConnectionError(lockName, `Redis refused: ${cause.message.replace(/\.$/, '')}. ${advice}`, cause, false);
+}

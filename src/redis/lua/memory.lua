@@ -1,0 +1,13 @@
+-- Ids that must not run again. A call is void after `voidAfter`, so they need only outlast its copies.
+
+local function remember(id, reply)
+  append(MEMORY, id, { reply = reply, expiry = voidAfter + commandTimeout })
+end
+
+local function forgetOldIds()
+  for id, record in each(MEMORY) do
+    if record.expiry >= now then return end
+    unlink(id, record)
+    put(id, false)
+  end
+end

@@ -1,0 +1,43 @@
+-- The grant rule, the same for every type of lock: grant from the head of the queue while the head fits.
+--
+-- Nobody starves: nothing overtakes the head, every holder has an expiry, and a dead head is dropped.
+-- Readers that stand together in the queue enter together.
+
+-- An expiry nearer than this could pass before the head's next check-in.
+local SOON = 2000
+
+local function enqueue(id, ask)
+  -- A grant made in a waiter's absence is kept short, in case the waiter has just died.
+  local request = { weight = ask.weight or WHOLE, lease = ask.pushedLease or ask.lease, since = now }
+  append(QUEUE, id, request)
+  enrol(id, card)
+  checkIn(id)
+  return request
+end
+
+-- `asker` learns of its grant from its reply, everyone else from a message.
+local function grantFromHead(asker)
+  while not isFull() do
+    local id = first(QUEUE)
+    if not id then return end
+    local request = get(id)
+    if isDead(id) then
+      drop(id, request)
+    elseif fits(request) then
+      unlink(id, request)
+      addHolder(id, request, now + request.lease)
+      if id ~= asker then tell(id, string.format('granted %s %d %s', id, request.expiry, cjson.encode(key))) end
+    else
+      return
+    end
+  end
+end
+
+-- The head takes over from a holder that never releases, so it has to know when to look.
+local function warnHeadOfExpiry(formerHead, formerEarliest)
+  local head = first(QUEUE)
+  if not head or untilNextExpiry() > SOON then return end
+  if head ~= formerHead or state.earliest ~= formerEarliest then
+    tell(head, string.format('expiring %s %d', head, untilNextExpiry()))
+  end
+end

@@ -1,0 +1,58 @@
+import { ListNode } from '../support/list.js';
+import { now } from '../support/time.js';
+import type { Message, Reply } from './protocol.js';
+
+/** The request that an operation is about, and where its result goes. */
+export interface Sender {
+  readonly name: string;
+  readonly key: string;
+  readonly id: string;
+  /** Set once a copy of one of its operations has gone unanswered: that copy may have run, or may still. */
+  doubted: boolean;
+  answered(reply: Reply, sentAt: number, session: Session): void;
+  /** Only for failures that trying again cannot mend. */
+  failed(error: Error): void;
+}
+
+/** One unbroken connection to one server, with the latest reading of that server's clock. */
+export class Session {
+  open = true;
+  serverTime = 0;
+  /** The reading was taken between these two local times. */
+  sentAt = 0;
+  receivedAt = 0;
+}
+
+/** What the store reports unasked. */
+export interface StoreListener {
+  /** `session` is the connection whose clock the message's times belong to, if that is known. */
+  message(message: Message, session: Session | undefined): void;
+  /** What was learnt on `session` may be out of date: it has ended, or messages were missed. */
+  unsure(session: Session): void;
+  error(error: Error): void;
+}
+
+/** One verb on one request. The store sends it until it is answered or withdrawn. */
+export class Operation extends ListNode<Operation> {
+  readonly createdAt = now();
+  withdrawn = false;
+  /** When it last left for Redis; 0 if it never has. */
+  sentAt = 0;
+  /** Why it has had to wait or be sent again. */
+  setback: Error | undefined = undefined;
+
+  /** Neighbouring acquisitions of one `group` are granted all or none. */
+  constructor(
+    readonly sender: Sender,
+    readonly terms: string,
+    readonly group: object | undefined,
+  ) {
+    super();
+  }
+
+  /** A copy that has already left may still run. */
+  withdraw(): void {
+    this.withdrawn = true;
+    this.unlink();
+  }
+}

@@ -1,0 +1,86 @@
+/** The words that the client and the script exchange. */
+
+/** What a request asks of a lock. One instance serves many requests, so that its terms are encoded once. */
+export class Mode {
+  readonly exclusive: boolean;
+  readonly #fields: object;
+  readonly #encoded = new Map<string | number, string>();
+
+  /** Without a weight, a request takes the whole lock. */
+  constructor(fields: { weight?: number; downgrade?: true }) {
+    this.#fields = fields;
+    this.exclusive = fields.weight === undefined;
+  }
+
+  /** `last`: leave the queue unless granted now. `pushedLease`: the most that a hand-off may grant. */
+  acquire(lease: number, pushedLease: number, last: boolean): string {
+    const variant = lease > pushedLease && !last ? `${lease}/${pushedLease}` : last ? -lease : lease;
+    return (
+      this.#encoded.get(variant) ??
+      this.#encode(variant, { verb: 'acquire', lease, ...(last ? { last } : lease > pushedLease && { pushedLease }) })
+    );
+  }
+
+  /** A lease of 0 only asks whether the hold still stands. */
+  renew(lease: number): string {
+    const variant = `renew ${lease}`;
+    return this.#encoded.get(variant) ?? this.#encode(variant, { verb: 'renew', lease });
+  }
+
+  #encode(variant: string | number, fields: object): string {
+    // Programs use a few leases, unless they compute one for every call.
+    if (this.#encoded.size === 64) this.#encoded.clear();
+    const terms = JSON.stringify({ ...fields, ...this.#fields });
+    this.#encoded.set(variant, terms);
+    return terms;
+  }
+}
+
+export const EXCLUSIVE = new Mode({});
+export const SHARED = new Mode({ weight: 1 });
+/** Every renewal of a downgraded hold repeats the downgrade, so one that an outage swallowed still happens. */
+export const DOWNGRADED = new Mode({ weight: 1, downgrade: true });
+
+export const RELEASE = JSON.stringify({ verb: 'release' });
+export const EVICT = JSON.stringify({ verb: 'evict' });
+export const survey = (most?: number): string => JSON.stringify({ verb: 'survey', most });
+
+export interface SurveyedHolder {
+  readonly id: string;
+  readonly exclusive: boolean;
+  readonly timeLeft: number;
+}
+
+type Outcome = 'granted' | 'found' | 'queued' | 'waiting' | 'refused' | 'ok' | 'gone' | 'error';
+
+/** One line of the script's reply: "<outcome> <value> <detail>". verbs.lua says what each means. */
+export interface Reply {
+  readonly outcome: Outcome;
+  readonly value: number;
+  readonly detail: string;
+}
+
+const GRANTED: Reply = { outcome: 'granted', value: 0, detail: '' };
+const OK: Reply = { outcome: 'ok', value: 0, detail: '' };
+
+export function parseReply(line: string): Reply {
+  if (line === 'granted') return GRANTED;
+  if (line === 'ok') return OK;
+  const [outcome, value = 0, ...detail] = line.split(' ');
+  return { outcome: outcome as Outcome, value: Number(value), detail: detail.join(' ') };
+}
+
+/** News about a request: "<kind> <id> <value> <detail>". */
+export interface Message {
+  readonly kind: 'granted' | 'expiring' | 'evicted';
+  readonly id: string;
+  /** `granted`: the expiry, by the server's clock. `expiring`: the milliseconds until a holder lapses. */
+  readonly value: number;
+  /** `granted`: the lock's key, as JSON. */
+  readonly detail: string;
+}
+
+export function parseMessage(line: string): Message {
+  const [kind, id = '', value = 0, ...detail] = line.split(' ');
+  return { kind: kind as Message['kind'], id, value: Number(value), detail: detail.join(' ') };
+}

@@ -1,0 +1,32 @@
+import { createHash } from 'node:crypto';
+import batch from './lua/batch.lua';
+import call from './lua/call.lua';
+import clients from './lua/clients.lua';
+import hash from './lua/hash.lua';
+import holders from './lua/holders.lua';
+import lists from './lua/lists.lua';
+import lock from './lua/lock.lua';
+import memory from './lua/memory.lua';
+import queue from './lua/queue.lua';
+import shortcuts from './lua/shortcuts.lua';
+import survey from './lua/survey.lua';
+import verbs from './lua/verbs.lua';
+
+// Lua makes every closure anew on each call, so all that the uncontended path does not use waits in a function.
+const buildVerbs = [
+  'local function buildVerbs()',
+  hash,
+  lists,
+  memory,
+  clients,
+  holders,
+  queue,
+  verbs,
+  survey,
+  lock,
+  'end',
+];
+
+/** The one script. Each part sees the locals of the parts before it. */
+export const SCRIPT = [call, shortcuts, ...buildVerbs, batch].join('\n');
+export const SCRIPT_SHA = createHash('sha1').update(SCRIPT).digest('hex');

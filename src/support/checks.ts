@@ -1,0 +1,53 @@
+import { describe, quote } from './describe.js';
+
+const LONGEST_NAME = 1024;
+/** Ten years: longer than any real lease, and short enough to stay exact in every sum. */
+const LONGEST_DURATION = 10 * 365 * 86_400_000;
+
+/** Returns the text as Redis will see it. */
+export function checkName(name: unknown, what = 'lock name'): string {
+  if (typeof name !== 'string') throw new TypeError(`The ${what} must be a string, not ${describe(name)}.`);
+  if (name === '') throw new RangeError(`The ${what} must not be empty.`);
+  if (name.length * 3 > LONGEST_NAME && Buffer.byteLength(name) > LONGEST_NAME) {
+    throw new RangeError(`The ${what} ${quote(name)} is over ${LONGEST_NAME} bytes long. Hash it first.`);
+  }
+  return name.toWellFormed();
+}
+
+export function checkNumber(value: unknown, what: string): number {
+  if (typeof value === 'number' && !Number.isNaN(value)) return value;
+  throw new TypeError(`${what} must be a number, not ${describe(value)}.`);
+}
+
+/** A duration in milliseconds, rounded up. */
+export function checkPositive(value: unknown, what: string): number {
+  const duration = checkNumber(value, what);
+  if (duration > 0 && duration <= LONGEST_DURATION) return Math.ceil(duration);
+  throw new RangeError(`${what} must be above 0 ms and at most ten years, not ${duration}.`);
+}
+
+export function checkFlag(value: unknown, what: string): boolean | undefined {
+  if (value === undefined || typeof value === 'boolean') return value;
+  throw new TypeError(`${what} must be true or false, not ${describe(value)}.`);
+}
+
+export function checkFunction(fn: unknown): void {
+  if (typeof fn !== 'function') throw new TypeError(`Expected a function to run, not ${describe(fn)}.`);
+}
+
+/** A misspelt option would otherwise fall back to its default in silence. */
+export function checkOptions<Options extends object>(
+  options: Options | undefined,
+  known: readonly (keyof Options & string)[],
+): Partial<Options> {
+  if (options === undefined) return {};
+  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
+    throw new TypeError(`Options must be an object, not ${describe(options)}.`);
+  }
+  if (options instanceof AbortSignal) throw new TypeError('Pass the AbortSignal as { signal }.');
+  for (const name in options) {
+    if (!known.includes(name))
+      throw new TypeError(`Unknown option ${quote(name)}. The options are ${known.join(', ')}.`);
+  }
+  return options;
+}

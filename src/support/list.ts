@@ -1,0 +1,51 @@
+/** A member of at most one `List`, which it can leave in constant time. */
+export class ListNode<T extends ListNode<T>> {
+  list: List<T> | undefined = undefined;
+  previous: T | undefined = undefined;
+  next: T | undefined = undefined;
+
+  unlink(): void {
+    const { list, previous, next } = this;
+    if (!list) return;
+    if (previous) previous.next = next;
+    else list.first = next;
+    if (next) next.previous = previous;
+    else list.last = previous;
+    list.size--;
+    this.list = this.previous = this.next = undefined;
+  }
+}
+
+/** A queue whose members carry their own links, so that joining it allocates nothing. */
+export class List<T extends ListNode<T>> {
+  first: T | undefined = undefined;
+  last: T | undefined = undefined;
+  size = 0;
+
+  /** Moves `node` to the end, from wherever it was. */
+  push(node: T): void {
+    node.unlink();
+    node.list = this;
+    node.previous = this.last;
+    if (this.last) this.last.next = node;
+    else this.first = node;
+    this.last = node;
+    this.size++;
+  }
+
+  find(test: (node: T) => boolean): T | undefined {
+    let node = this.first;
+    while (node && !test(node)) node = node.next;
+    return node;
+  }
+
+  /** Empties the list and returns what it held. */
+  drain(): T[] {
+    const nodes: T[] = [];
+    for (let node = this.first; node; node = this.first) {
+      nodes.push(node);
+      node.unlink();
+    }
+    return nodes;
+  }
+}

@@ -1,0 +1,6 @@
+import { performance } from 'node:perf_hooks';
+
+/** Milliseconds on the monotonic clock. The wall clock is used for nothing. */
+export const now = (): number => performance.now();
+
+export const NEVER = Number.POSITIVE_INFINITY;
