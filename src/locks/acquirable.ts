@@ -33,7 +33,7 @@ export abstract class Acquirable implements Lockable {
       checkFunction(fn);
       return readOptions(options, NEVER);
     };
-    return this.attempt<BaseHold>('hold', readWish, false).then((hold) => hold.use(fn));
+    return this.attempt('scoped', readWish, (hold) => hold.use(fn));
   }
 
   toJSON(): object {
@@ -45,11 +45,15 @@ export abstract class Acquirable implements Lockable {
   }
 
   /** Bad arguments are a failed attempt too, so that the caller's `finally { unlock() }` is harmless. */
-  protected attempt<Value>(answer: Answer, readWish: () => Wish, carried = true): Promise<Value> {
+  protected attempt<Value>(
+    answer: Answer,
+    readWish: () => Wish,
+    use?: (hold: BaseHold) => Promise<Value>,
+  ): Promise<Value> {
     this.trackFlows();
     const frame = currentFrame();
     let attempt!: Attempt;
-    const promise = new Promise<Value>((resolve, reject) => {
+    const promise = new Promise<never>((resolve, reject) => {
       attempt = new Attempt(this, frame, answer, resolve, reject);
     });
     try {
@@ -57,6 +61,6 @@ export abstract class Acquirable implements Lockable {
     } catch (error) {
       attempt.failed(error);
     }
-    return carried ? carry(promise, attempt) : promise;
+    return carry(use ? promise.then(use) : promise, attempt);
   }
 }

@@ -60,12 +60,12 @@ function readLease(lease: unknown, unit: unknown): number {
 
 function inMilliseconds(amount: number, unit: unknown): number {
   if (unit === undefined) return amount;
-  if (isUnit(unit)) return Math.round(amount * NANOSECONDS_IN[unit]) / 1e6;
+  if (isUnit(unit)) return Math.round(amount * NANOSECONDS_IN[unit.toUpperCase() as TimeUnit]) / 1e6;
   throw new TypeError(`unit must be a TimeUnit (${Object.keys(TimeUnit).join(', ')}), not ${describe(unit)}.`);
 }
 
-function isUnit(value: unknown): value is TimeUnit {
-  return typeof value === 'string' && Object.hasOwn(TimeUnit, value);
+function isUnit(value: unknown): value is string {
+  return typeof value === 'string' && Object.hasOwn(TimeUnit, value.toUpperCase());
 }
 
 function alone(options: unknown, next: unknown): unknown {

@@ -68,7 +68,10 @@ export class Gathering extends Retrying {
       }
     }
     const hold = this.whole();
-    if (!terms.renewed) await hold.fix(terms.lease);
+    if (!terms.renewed) {
+      hold.stopRenewing();
+      await hold.extend(terms.lease);
+    }
     return hold;
   }
 

@@ -1,9 +1,9 @@
 import type { Claim, Terms } from '../engine/claim.js';
 import { evict, findHolders, type SurveyedHolder } from '../engine/queries.js';
+import { FirstHold } from '../ownership/first-hold.js';
 import type { Frame } from '../ownership/frame.js';
 import type { HoldTaker, Lockable } from '../ownership/lockable.js';
 import { holdToReenter } from '../ownership/reentry.js';
-import { acquireHold } from '../ownership/tenure.js';
 import type { Abortable } from '../support/abort.js';
 import { BaseLock } from './base-lock.js';
 import type { Context } from './context.js';
@@ -27,7 +27,8 @@ export class SingleLock extends BaseLock {
   }
 
   trackFlows(): void {
-    if (this.reentrant) this.context.trackFlows();
+    // Even without re-entry, the flow tells whose hold `unlock()` means.
+    if (this.reentrant || this.context.reentrant) this.context.trackFlows();
   }
 
   take(terms: Terms, frame: Frame | undefined, taker: HoldTaker): Abortable | undefined {
@@ -35,7 +36,7 @@ export class SingleLock extends BaseLock {
     const mode = exclusive ? 'exclusive' : 'read';
     const outer = frame && holdToReenter(this, exclusive, frame, taker);
     if (outer) return outer.tenure.reenter(outer, { lock: this, exclusive, terms, taker });
-    return acquireHold(this, this.claim, mode, terms, taker);
+    return this.engine.acquire(this.claim, terms, new FirstHold(this, mode, terms.startedAt, taker));
   }
 
   async isLocked(): Promise<boolean> {

@@ -20,13 +20,14 @@ export interface Wish {
   readonly signal: AbortSignal | undefined;
 }
 
-/** What an attempt's promise gives: a boolean, a hold or else an error, or a hold or else null. */
-export type Answer = 'boolean' | 'hold' | 'nullable';
+/** What an attempt's promise gives: a boolean, or a hold. A `scoped` hold is released by `withLock`. */
+export type Answer = 'boolean' | 'hold' | 'scoped';
 
 /** One call that tries to take a lock, and afterwards its flow's record of how that went. */
 export class Attempt implements HoldTaker {
   hold: BaseHold | undefined = undefined;
   readonly lineage: Lineage;
+  readonly scoped: boolean;
   /** Dropped when it settles, because the record may last long. */
   private pending: Pending | undefined;
 
@@ -38,6 +39,7 @@ export class Attempt implements HoldTaker {
     reject: (reason: unknown) => void,
   ) {
     lock.attempts++;
+    this.scoped = answer === 'scoped';
     this.lineage = new Lineage(frame?.attempt.lineage);
     this.pending = { answer, resolve: resolve as Pending['resolve'], reject, wait: 0, request: undefined };
   }
@@ -67,7 +69,8 @@ export class Attempt implements HoldTaker {
     }
     const { open } = this.lock;
     if (open.size >= MOST_LAPSED && open.first?.ended) open.first.unlink();
-    open.push(hold);
+    // No other flow's `unlock()` may take a hold from under `withLock`.
+    if (!this.scoped) open.push(hold);
     this.hold = hold;
     hold.attempt = this;
     pending.resolve(pending.answer === 'boolean' || hold);
@@ -75,8 +78,8 @@ export class Attempt implements HoldTaker {
 
   refused(): void {
     const pending = this.settle();
-    if (pending?.answer === 'hold') pending.reject(new LockTimeoutError(this.lock.name, pending.wait));
-    else pending?.resolve(pending.answer === 'boolean' ? false : null);
+    if (pending?.answer === 'boolean') pending.resolve(false);
+    else pending?.reject(new LockTimeoutError(this.lock.name, pending.wait));
   }
 
   failed(error: unknown): void {

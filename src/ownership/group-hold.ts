@@ -27,12 +27,15 @@ export class GroupHold extends BaseHold {
     return this.partsOn(key).find(test);
   }
 
-  async fix(lease: number): Promise<void> {
-    await Promise.all(this.parts.map((part) => part.fix(lease)));
+  stopRenewing(): void {
+    for (const part of this.parts) part.stopRenewing();
   }
 
   partEnded(part: BaseHold): void {
-    if (!this.ended) this.lose(part.loss ?? new LockLostError(part.name, 'it was unlocked apart from its multi-lock'));
+    if (this.ended) return;
+    // The other parts may still guard running code, so they are not released, but neither may they last for ever.
+    this.stopRenewing();
+    this.lose(part.loss ?? new LockLostError(part.name, 'it was unlocked apart from its multi-lock'));
   }
 
   protected async prolong(lease: number): Promise<void> {

@@ -32,7 +32,7 @@ const ignore = (): void => {};
 export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
   attempt: Attempt | undefined = undefined;
   /** The hold of a multi-lock or RedLock that this one is a part of. */
-  whole: { partEnded(part: BaseHold): void; abort(reason: Error): void } | undefined = undefined;
+  whole: (BaseHold & { partEnded(part: BaseHold): void }) | undefined = undefined;
   released = false;
   loss: Error | undefined = undefined;
   #releasing: Promise<void> | undefined;
@@ -46,13 +46,18 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
   abstract isValid(): boolean;
   /** This hold, or the part of it on `key`, that passes `test`. */
   abstract find(key: string, test: (hold: BaseHold) => boolean): BaseHold | undefined;
-  /** Stops renewing, and starts a fixed lease. */
-  abstract fix(lease: number): Promise<void>;
+  /** Leaves it to the lease that it has. */
+  abstract stopRenewing(): void;
   protected abstract prolong(lease: number): Promise<void>;
   protected abstract giveUp(): Promise<void>;
 
   get name(): string {
     return this.lock.name;
+  }
+
+  /** The call that took it, or that took the whole which it is a part of. */
+  get origin(): Attempt | undefined {
+    return this.attempt ?? this.whole?.origin;
   }
 
   get ended(): boolean {
@@ -87,7 +92,7 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
 
   run<Result>(fn: (hold: Hold) => Result): Result {
     checkFunction(fn);
-    const attempt = this.attempt ?? (this.whole as BaseHold | undefined)?.attempt;
+    const attempt = this.origin;
     return runInFrame(attempt ? extend(currentFrame(), attempt, true) : currentFrame(), fn, this);
   }
 

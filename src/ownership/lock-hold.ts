@@ -4,14 +4,18 @@ import type { Tenure } from './tenure.js';
 
 /** A hold on one lock: the outermost of a tenure, or a re-entry. */
 export class LockHold extends BaseHold {
+  /** Where its tenure lists it. */
+  index = 0;
+  /** The exclusive hold that was innermost before this one. */
+  outerWriter: LockHold | undefined = undefined;
+
   constructor(
     lock: Lockable,
     readonly tenure: Tenure,
     /** Its place among the holds of its tenure, in order of entry. */
     readonly order: number,
     readonly exclusive: boolean,
-    /** The lease that it wants the grant renewed to while it is open; 0 for none. */
-    public renewal: number,
+    public renewed: boolean,
   ) {
     super(lock);
   }
@@ -24,10 +28,9 @@ export class LockHold extends BaseHold {
     return key === this.lock.key && test(this) ? this : undefined;
   }
 
-  fix(lease: number): Promise<void> {
-    this.renewal = 0;
-    if (!this.ended) this.tenure.updateRenewal();
-    return this.prolong(lease);
+  stopRenewing(): void {
+    if (this.renewed) this.tenure.dropRenewer();
+    this.renewed = false;
   }
 
   protected prolong(lease: number): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Frame } from './frame.js';
 import type { BaseHold } from './hold.js';
+import { LockHold } from './lock-hold.js';
 import type { Lockable } from './lockable.js';
 import { Tenure } from './tenure.js';
 
@@ -45,18 +46,31 @@ export function validHolds(lock: Lockable, frame: Frame | undefined): BaseHold[]
 /** The hold that `unlock()` and `extend()` mean, by the three cases of docs/ownership.md. */
 export function holdToUnlock(lock: Lockable, frame: Frame | undefined): BaseHold | undefined {
   const innermost = innermostHold(lock, frame);
-  if (innermost) return isShielded(innermost, lock, frame) ? undefined : innermost;
-  let record = frame;
-  while (record && !record.attempt.lock.sameAs(lock)) record = record.parent;
-  const descendsFrom = (from: Frame | undefined) => (hold: BaseHold) =>
-    from !== undefined && hold.attempt?.lineage.follows(from.attempt.lineage) === true;
-  return lock.open.find(descendsFrom(frame)) ?? (record ? lock.open.find(descendsFrom(record)) : lock.open.first);
+  const isScoped = innermost?.attempt?.scoped === true;
+  if (innermost && !isScoped && innermost === frame?.attempt.hold) return innermost;
+  const takenSince = (from: Frame | undefined): BaseHold | undefined =>
+    from && lock.open.find((hold) => hold.attempt?.lineage.follows(from.attempt.lineage) === true);
+  // `withLock` releases its own hold, so inside it `unlock()` first means a hold that a helper took.
+  if (innermost) return (isScoped && takenSince(frame)) || (isShielded(innermost, lock, frame) ? undefined : innermost);
+  const record = latestAttempt(lock, frame);
+  return takenSince(frame) ?? (record ? takenSince(record) : lock.open.first);
 }
 
-/** After a failed attempt inside `withLock`, the `unlock()` in a `finally` is not meant for the enclosing hold. */
+function latestAttempt(lock: Lockable, frame: Frame | undefined): Frame | undefined {
+  let at = frame;
+  while (at && !at.attempt.lock.sameAs(lock)) at = at.parent;
+  return at;
+}
+
+/**
+ * Whether `unlock()` comes from the `finally` of a failed re-entry, and so cannot mean the enclosing `hold`:
+ * because `withLock` will release that, or because the sibling that caused the failure is still inside it.
+ */
 function isShielded(hold: BaseHold, lock: Lockable, frame: Frame | undefined): boolean {
-  if (!frame || frame.attempt.hold || !frame.attempt.lock.sameAs(lock)) return false;
-  return findHold(frame, lock.key, (other, at) => other === hold && at.scoped) !== undefined;
+  const hasSibling = hold instanceof LockHold && (hold.tenure.writer?.order ?? 0) > hold.order;
+  if (!hasSibling && !hold.origin?.scoped) return false;
+  const { attempt } = latestAttempt(lock, frame) ?? {};
+  return attempt !== undefined && !attempt.hold && attempt.lineage.order > (hold.origin?.lineage.order ?? 0);
 }
 
 function onlyHold({ engine, key }: Lockable): BaseHold | undefined {

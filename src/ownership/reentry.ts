@@ -32,7 +32,11 @@ export function holdToReenter(
     reads = !hold.exclusive;
     return hold.exclusive || !exclusive;
   });
-  if (outer) return outer as LockHold;
+  if (outer instanceof LockHold) {
+    // `hold.run` can put an outer hold in front of a deeper one that the flow also has.
+    const { writer } = outer.tenure;
+    return writer && writer.order > outer.order && findHold(frame, key, (hold) => hold === writer) ? writer : outer;
+  }
   if (reads)
     throw new DeadlockError(lock.name, 'a reader cannot upgrade. Release the read lock first, or start as a writer.');
   if (own) taker.rivals(own);

@@ -1,6 +1,6 @@
-import type { Claim, Taker, Terms } from '../engine/claim.js';
-import type { Engine } from '../engine/engine.js';
+import type { Terms } from '../engine/claim.js';
 import type { Grant, Holder } from '../engine/grant.js';
+import { ClientClosedError } from '../errors.js';
 import type { HoldMode } from '../events.js';
 import type { Abortable } from '../support/abort.js';
 import { now } from '../support/time.js';
@@ -15,11 +15,13 @@ const DONE = Promise.resolve();
  * The grant is released with the last of them.
  */
 export class Tenure implements Holder {
-  /** The open holds, in order of entry. */
+  /** The open holds, in no order. */
   readonly holds: LockHold[];
+  /** The innermost open exclusive hold. */
+  writer: LockHold | undefined;
+  private renewers: number;
   private entries = 0;
   private turns: Turns | undefined = undefined;
-  private readonly engine: Engine;
   private readonly since: number;
 
   constructor(
@@ -27,10 +29,11 @@ export class Tenure implements Holder {
     private readonly grant: Grant,
     private readonly mode: HoldMode,
   ) {
-    const { engine } = lock;
-    this.engine = engine;
-    this.holds = [new LockHold(lock, this, 0, mode === 'exclusive', grant.renewal)];
-    this.since = engine.reporter.wants('released') ? now() : grant.grantedAt;
+    const hold = new LockHold(lock, this, 0, mode === 'exclusive', grant.renewal > 0);
+    this.holds = [hold];
+    this.writer = hold.exclusive ? hold : undefined;
+    this.renewers = hold.renewed ? 1 : 0;
+    this.since = lock.engine.reporter.wants('released') ? now() : grant.grantedAt;
     grant.holder = this;
   }
 
@@ -48,57 +51,72 @@ export class Tenure implements Holder {
       this.admit(entry);
       return undefined;
     }
-    this.turns ??= new Turns(this.engine);
+    this.turns ??= new Turns(this.lock.engine);
     return this.turns.wait(outer, entry);
   }
 
   leave(hold: LockHold): Promise<void> {
-    const { grant, holds, engine } = this;
+    const { grant, holds } = this;
     const time = now();
     const valid = grant.isValid(time);
-    hold.markReleased();
-    if (holds.at(-1) === hold) holds.pop();
-    else holds.splice(holds.indexOf(hold), 1);
+    this.remove(hold);
     const next = hold.exclusive ? this.turns?.takeNext((outer) => this.isTurnOf(outer)) : undefined;
     if (next) this.admit(next);
     if (holds.length === 0) {
       const released = grant.release(time);
+      const { engine, name } = this.lock;
       if (valid && engine.reporter.wants('released')) {
-        engine.reporter.report('released', { name: this.lock.name, mode: this.mode, held: time - this.since });
+        engine.reporter.report('released', { name, mode: this.mode, held: time - this.since });
       }
       return released;
     }
     if (!valid) return Promise.reject(grant.loss);
-    this.updateRenewal();
-    return hold.exclusive && !holds.some((other) => other.exclusive) ? grant.downgrade() : DONE;
+    hold.stopRenewing();
+    return hold.exclusive && !this.writer ? grant.downgrade() : DONE;
   }
 
-  updateRenewal(): void {
-    this.grant.renewWith(this.holds.reduce((longest, hold) => Math.max(longest, hold.renewal), 0));
+  /** One hold fewer wants the grant renewed. */
+  dropRenewer(): void {
+    if (--this.renewers === 0) this.grant.renewWith(0);
   }
 
   lost(error: Error): void {
     this.turns?.failAll(error);
     for (const hold of [...this.holds]) hold.lose(error);
-    this.engine.reporter.report('lost', { name: this.lock.name, mode: this.mode, error });
+    this.lock.engine.reporter.report('lost', { name: this.lock.name, mode: this.mode, error });
   }
 
   closing(error: Error): void {
+    this.turns?.failAll(error);
     for (const hold of [...this.holds]) hold.abort(error);
   }
 
-  /** Whether no exclusive hold has been entered since `outer` and is still open. */
   private isTurnOf(outer: LockHold): boolean {
-    return (this.holds.findLast((hold) => hold.exclusive)?.order ?? 0) <= outer.order;
+    return (this.writer?.order ?? 0) <= outer.order;
+  }
+
+  private remove(hold: LockHold): void {
+    hold.markReleased();
+    const last = this.holds.pop() as LockHold;
+    if (last !== hold) {
+      this.holds[hold.index] = last;
+      last.index = hold.index;
+    }
+    while (this.writer?.released) this.writer = this.writer.outerWriter;
   }
 
   private admit({ lock, exclusive, terms, taker }: Entry): void {
     const { grant } = this;
-    const lease = terms.lease || this.engine.settings.watchdogTimeout;
-    const hold = new LockHold(lock, this, ++this.entries, exclusive, terms.renewed ? lease : 0);
+    const lease = terms.lease || lock.engine.settings.watchdogTimeout;
+    const hold = new LockHold(lock, this, ++this.entries, exclusive, terms.renewed);
     const covered = this.covers(terms, lease);
-    this.holds.push(hold);
-    if (hold.renewal > grant.renewal) grant.renewWith(hold.renewal);
+    hold.index = this.holds.push(hold) - 1;
+    if (exclusive) [hold.outerWriter, this.writer] = [this.writer, hold];
+    if (hold.renewed) {
+      this.renewers++;
+      grant.renewWith(Math.max(lease, grant.renewal));
+    }
+    if (lock.engine.closing) hold.abort(new ClientClosedError(lock.name));
     if (covered) taker.granted(hold);
     else this.lengthenFor(hold, lease, taker);
   }
@@ -117,35 +135,5 @@ export class Tenure implements Holder {
         taker.failed(error);
       },
     );
-  }
-}
-
-/** Asks Redis for a grant, and gives `taker` the first hold on it. */
-export function acquireHold(lock: Lockable, claim: Claim, mode: HoldMode, terms: Terms, taker: HoldTaker): Abortable {
-  return lock.engine.acquire(claim, terms, new FirstHold(lock, mode, terms.startedAt, taker));
-}
-
-class FirstHold implements Taker<Grant> {
-  constructor(
-    private readonly lock: Lockable,
-    private readonly mode: HoldMode,
-    private readonly startedAt: number,
-    private readonly taker: HoldTaker,
-  ) {}
-
-  granted(grant: Grant): void {
-    const { lock, mode } = this;
-    const { reporter } = lock.engine;
-    this.taker.granted(new Tenure(lock, grant, mode).holds[0] as LockHold);
-    if (reporter.wants('acquired'))
-      reporter.report('acquired', { name: lock.name, mode, waited: now() - this.startedAt });
-  }
-
-  refused(): void {
-    this.taker.refused();
-  }
-
-  failed(error: unknown): void {
-    this.taker.failed(error);
   }
 }

@@ -3,6 +3,7 @@ import type { Engine } from '../engine/engine.js';
 import type { Alarm } from '../engine/scheduler.js';
 import type { Abortable } from '../support/abort.js';
 import { List, ListNode } from '../support/list.js';
+import { now } from '../support/time.js';
 import type { LockHold } from './lock-hold.js';
 import type { HoldTaker, Lockable } from './lockable.js';
 
@@ -16,6 +17,7 @@ export interface Entry {
 
 class Turn extends ListNode<Turn> implements Abortable {
   private readonly timeout: Alarm;
+  private readonly stall: Alarm;
 
   constructor(
     private readonly engine: Engine,
@@ -24,14 +26,20 @@ class Turn extends ListNode<Turn> implements Abortable {
   ) {
     super();
     this.timeout = engine.scheduler.at(entry.terms.until, () => {
-      this.unlink();
+      this.cancel();
       entry.taker.refused();
+    });
+    const { startedAt } = entry.terms;
+    this.stall = engine.scheduler.at(startedAt + engine.settings.watchdogTimeout, () => {
+      if (this.list?.first === this)
+        engine.reporter.report('stalled', { name: entry.lock.name, waited: now() - startedAt });
     });
   }
 
   cancel(): void {
     this.unlink();
     this.engine.scheduler.clear(this.timeout);
+    this.engine.scheduler.clear(this.stall);
   }
 }
 

@@ -41,10 +41,10 @@ export function checkOptions<Options extends object>(
   known: readonly (keyof Options & string)[],
 ): Partial<Options> {
   if (options === undefined) return {};
-  if (typeof options !== 'object' || options === null || Array.isArray(options)) {
-    throw new TypeError(`Options must be an object, not ${describe(options)}.`);
-  }
   if (options instanceof AbortSignal) throw new TypeError('Pass the AbortSignal as { signal }.');
+  // Its kind only: a string in this place is often a URL with a password.
+  const kind = Object.prototype.toString.call(options).slice(8, -1);
+  if (kind !== 'Object') throw new TypeError(`Options must be an object, not of type ${kind}.`);
   for (const name in options) {
     if (!known.includes(name))
       throw new TypeError(`Unknown option ${quote(name)}. The options are ${known.join(', ')}.`);
