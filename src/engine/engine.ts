@@ -1,14 +1,16 @@
 import { ClientClosedError } from '../errors.js';
 import type { Reporter } from '../events.js';
 import type { Session } from '../redis/operation.js';
-import { type Message, RELEASE, type Reply } from '../redis/protocol.js';
+import { type Ask, type Message, RELEASE, type Reply } from '../redis/protocol.js';
 import { Store, type StoreSettings } from '../redis/store.js';
 import type { Target } from '../redis/target.js';
+import { Table } from '../support/table.js';
 import { NEVER, now } from '../support/time.js';
 import type { Claim, Taker, Terms } from './claim.js';
 import { Errand } from './errand.js';
 import { Grant } from './grant.js';
 import { Line } from './line.js';
+import { Register } from './register.js';
 import { Scheduler } from './scheduler.js';
 import { type Agent, Ticket } from './ticket.js';
 import { Waiter } from './waiter.js';
@@ -26,13 +28,12 @@ type Place = Pick<Claim, 'name' | 'key'>;
 export class Engine {
   readonly store: Store;
   readonly scheduler = new Scheduler();
-  readonly lines = new Map<string, Line>();
+  readonly lines = new Table<Line>();
   /** Grants and errands that closing waits for. */
   busy = 0;
   closing = false;
   stopped = false;
-  readonly #tickets = new Map<string, Ticket>();
-  #lastId = 0;
+  readonly #tickets: Register;
   #whenIdle: (() => void) | undefined;
 
   constructor(
@@ -45,6 +46,7 @@ export class Engine {
       unsure: (session) => this.#verifyAll(session),
       error: (error) => reporter.report('error', error),
     });
+    this.#tickets = new Register(this.store.clientId);
   }
 
   acquire(claim: Claim, terms: Terms, taker: Taker<Grant>): Waiter {
@@ -60,18 +62,16 @@ export class Engine {
   }
 
   /** Sends one operation, about the request `id` if one is given. */
-  ask({ name, key }: Place, terms: string, id = this.#newId()): Promise<Reply> {
+  ask(place: Place, ask: Ask, id?: string): Promise<Reply> {
     return new Promise((resolve, reject) => {
       const errand = new Errand(this, 0, resolve, reject);
-      const ticket = new Ticket(this, name, key, id, errand);
-      if (!this.#tickets.has(id)) this.#tickets.set(id, ticket);
-      errand.start(ticket, terms);
+      errand.start(this.issueTicket(place, errand, id), ask);
     });
   }
 
-  issueTicket({ name, key }: Place, agent: Agent): Ticket {
-    const ticket = new Ticket(this, name, key, this.#newId(), agent);
-    this.#tickets.set(ticket.id, ticket);
+  issueTicket({ name, key }: Place, agent: Agent, id = this.#tickets.nextId()): Ticket {
+    const ticket = new Ticket(this, name, key, id, agent);
+    this.#tickets.add(ticket);
     return ticket;
   }
 
@@ -83,7 +83,7 @@ export class Engine {
   }
 
   forget(ticket: Ticket): void {
-    if (this.#tickets.get(ticket.id) === ticket) this.#tickets.delete(ticket.id);
+    this.#tickets.remove(ticket);
   }
 
   settled(): void {
@@ -93,11 +93,11 @@ export class Engine {
   /** Rejects the waiters, gives open holds `grace` ms to finish, and disconnects. */
   async close(grace: number): Promise<void> {
     this.closing = true;
-    const local = [...this.lines.values()].flatMap((line) => line.takeLocalWaiters());
+    const local = this.lines.values().flatMap((line) => line.takeLocalWaiters());
     for (const agent of [...local, ...this.#agents()]) {
       if (agent instanceof Waiter) agent.failed(new ClientClosedError(agent.claim.name));
     }
-    for (const { agent, name } of [...this.#tickets.values()]) {
+    for (const { agent, name } of this.#tickets.all()) {
       if (agent instanceof Grant) agent.holder?.closing(new ClientClosedError(name));
     }
     await this.#idle(now() + grace);
@@ -105,7 +105,7 @@ export class Engine {
     // Errands end by themselves, within `commandTimeout`.
     await this.#idle(NEVER);
     this.stopped = true;
-    for (const ticket of [...this.#tickets.values()]) ticket.failed(new ClientClosedError(ticket.name));
+    for (const ticket of this.#tickets.all()) ticket.failed(new ClientClosedError(ticket.name));
     this.scheduler.stop();
     this.store.close();
   }
@@ -119,15 +119,11 @@ export class Engine {
   }
 
   #agents(): Agent[] {
-    return Array.from(this.#tickets.values(), (ticket) => ticket.agent);
-  }
-
-  #newId(): string {
-    return `${this.store.clientId}:${++this.#lastId}`;
+    return this.#tickets.all().map((ticket) => ticket.agent);
   }
 
   #deliver(message: Message, session: Session | undefined): void {
-    const ticket = this.#tickets.get(message.id);
+    const ticket = this.#tickets.find(message.id);
     if (ticket) {
       ticket.agent.told?.(message, session);
     } else if (message.kind === 'granted' && message.id.startsWith(this.store.clientId)) {
@@ -147,6 +143,6 @@ export class Engine {
   }
 
   #verifyAll(session: Session): void {
-    for (const ticket of this.#tickets.values()) if (ticket.session === session) ticket.agent.verify?.();
+    for (const ticket of this.#tickets.all()) if (ticket.session === session) ticket.agent.verify?.();
   }
 }

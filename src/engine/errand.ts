@@ -1,5 +1,5 @@
 import { ClientClosedError } from '../errors.js';
-import type { Reply } from '../redis/protocol.js';
+import type { Ask, Reply } from '../redis/protocol.js';
 import { NEVER } from '../support/time.js';
 import type { Engine } from './engine.js';
 import type { Alarm } from './scheduler.js';
@@ -24,7 +24,7 @@ export class Errand implements Agent, Alarm {
 
   private ticket!: Ticket;
 
-  start(ticket: Ticket, terms: string): void {
+  start(ticket: Ticket, ask: Ask): void {
     const { engine } = this;
     this.ticket = ticket;
     ticket.agent = this;
@@ -33,7 +33,7 @@ export class Errand implements Agent, Alarm {
       this.failed(new ClientClosedError(ticket.name));
       return;
     }
-    ticket.send(terms);
+    ticket.send(ask);
     this.ring(0);
   }
 

@@ -1,5 +1,5 @@
 import { Operation, type Sender, type Session } from '../redis/operation.js';
-import type { Message, Reply } from '../redis/protocol.js';
+import type { Ask, Message, Reply } from '../redis/protocol.js';
 import type { Engine } from './engine.js';
 
 /** Whoever is in charge of a ticket at this stage of its life: a waiter, then a grant, then an errand. */
@@ -13,6 +13,9 @@ export interface Agent {
 
 /** A request's id at Redis, with the one operation that it has under way. */
 export class Ticket implements Sender {
+  /** The register's own. */
+  slot = -1;
+  serial = 0;
   doubted = false;
   /** Whether Redis may know of it. */
   sent = false;
@@ -33,10 +36,10 @@ export class Ticket implements Sender {
   }
 
   /** Replaces the operation under way, which is then never sent again. */
-  send(terms: string, group?: object): void {
+  send(ask: Ask, group?: object): void {
     this.withdraw();
     this.#stalledBefore = this.#engine.scheduler.stalledFor;
-    this.operation = new Operation(this, terms, group);
+    this.operation = new Operation(this, ask, group);
     this.#engine.store.send(this.operation);
   }
 

@@ -76,7 +76,7 @@ export class Waiter extends ListNode<Waiter> implements Agent, Alarm {
     if (outcome === 'granted' || outcome === 'found') {
       this.accept(deadlineOf(sentAt, this.lease));
     } else if (outcome === 'refused') {
-      this.end(false);
+      this.end(this.ticket?.doubted === true);
       this.taker.refused();
     } else {
       if (outcome === 'queued' || !wasQueued) {

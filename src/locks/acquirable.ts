@@ -15,7 +15,7 @@ import { readOptions } from './arguments.js';
 /** Turns a call into an attempt. A type of lock only has to say how it is taken. */
 export abstract class Acquirable implements Lockable {
   readonly open = new List<BaseHold>();
-  attempts = 0;
+  trail = 0;
 
   constructor(
     readonly engine: Engine,

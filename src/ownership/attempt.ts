@@ -6,7 +6,7 @@ import { NEVER, now } from '../support/time.js';
 import type { Frame } from './frame.js';
 import type { BaseHold } from './hold.js';
 import { Lineage } from './lineage.js';
-import type { HoldTaker, Lockable } from './lockable.js';
+import { type HoldTaker, type Lockable, SHARED_BY_FLOWS } from './lockable.js';
 
 /** How long a flow may wait without limit for a lock that it holds itself. */
 const SELF_WAIT_LIMIT = 5000;
@@ -25,7 +25,9 @@ export type Answer = 'boolean' | 'hold' | 'scoped';
 
 /** One call that tries to take a lock, and afterwards its flow's record of how that went. */
 export class Attempt implements HoldTaker {
+  /** Its hold, until that is released. */
   hold: BaseHold | undefined = undefined;
+  succeeded = false;
   readonly lineage: Lineage;
   readonly scoped: boolean;
   /** Dropped when it settles, because the record may last long. */
@@ -38,9 +40,9 @@ export class Attempt implements HoldTaker {
     resolve: (value: never) => void,
     reject: (reason: unknown) => void,
   ) {
-    lock.attempts++;
     this.scoped = answer === 'scoped';
     this.lineage = new Lineage(frame?.attempt.lineage);
+    if (lock.trail !== this.lineage.trail) lock.trail = lock.trail === 0 ? this.lineage.trail : SHARED_BY_FLOWS;
     this.pending = { answer, resolve: resolve as Pending['resolve'], reject, wait: 0, request: undefined };
   }
 
@@ -72,6 +74,7 @@ export class Attempt implements HoldTaker {
     // No other flow's `unlock()` may take a hold from under `withLock`.
     if (!this.scoped) open.push(hold);
     this.hold = hold;
+    this.succeeded = true;
     hold.attempt = this;
     pending.resolve(pending.answer === 'boolean' || hold);
   }

@@ -1,4 +1,5 @@
 import type { Attempt } from './attempt.js';
+import { SHARED_BY_FLOWS } from './lockable.js';
 
 /** Finished attempts that stay on record, so that their flow's late `unlock()` frees nobody else's hold. */
 const MOST_REMEMBERED = 32;
@@ -16,6 +17,9 @@ export interface Frame {
 }
 
 export function extend(parent: Frame | undefined, attempt: Attempt, scoped: boolean): Frame {
+  // A loop on one lock replaces its record each time round.
+  if (parent?.attempt.lock === attempt.lock && parent.attempt.isOver)
+    return link(parent.parent, attempt, scoped, parent.limit);
   if (parent && parent.length >= parent.limit) compact(parent);
   return link(parent, attempt, scoped, parent?.limit ?? SLACK);
 }
@@ -32,7 +36,8 @@ function compact(head: Frame): void {
     const { isOver, lock } = frame.attempt;
     if (isOver) {
       // An object that nobody else has used has no other hold to free.
-      if (lock.attempts < 2 || remembered.length === MOST_REMEMBERED || remembered.includes(lock)) continue;
+      if (lock.trail !== SHARED_BY_FLOWS || remembered.length === MOST_REMEMBERED || remembered.includes(lock))
+        continue;
       remembered.push(lock);
     }
     kept.push(frame);

@@ -137,6 +137,7 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
   markReleased(): void {
     this.released = true;
     this.unlink();
+    if (this.attempt) this.attempt.hold = undefined;
     this.whole?.partEnded(this);
   }
 

@@ -5,6 +5,8 @@ import type { List } from '../support/list.js';
 import type { Frame } from './frame.js';
 import type { BaseHold } from './hold.js';
 
+export const SHARED_BY_FLOWS = -1;
+
 export interface HoldTaker extends Taker<BaseHold> {
   /** The request waits as a rival of `own`, a hold of its own flow. */
   rivals(own: BaseHold): void;
@@ -18,7 +20,8 @@ export interface Lockable {
   readonly key: string;
   /** The holds taken through this object and not yet unlocked, oldest first. */
   readonly open: List<BaseHold>;
-  attempts: number;
+  /** The one trail of attempts that has used this object: 0 before the first, or `SHARED_BY_FLOWS`. */
+  trail: number;
   /** Whether both stand for the same lock and side on the same client. */
   sameAs(other: Lockable): boolean;
   /** Acquires for the flow of `frame`. It may answer before it returns. */

@@ -70,7 +70,7 @@ function isShielded(hold: BaseHold, lock: Lockable, frame: Frame | undefined): b
   const hasSibling = hold instanceof LockHold && (hold.tenure.writer?.order ?? 0) > hold.order;
   if (!hasSibling && !hold.origin?.scoped) return false;
   const { attempt } = latestAttempt(lock, frame) ?? {};
-  return attempt !== undefined && !attempt.hold && attempt.lineage.order > (hold.origin?.lineage.order ?? 0);
+  return attempt !== undefined && !attempt.succeeded && attempt.lineage.order > (hold.origin?.lineage.order ?? 0);
 }
 
 function onlyHold({ engine, key }: Lockable): BaseHold | undefined {

@@ -1,5 +1,6 @@
 import type { List } from '../support/list.js';
 import type { Operation } from './operation.js';
+import { type Ask, BURY, RELEASE } from './protocol.js';
 
 /** Small enough that no script runs long and that Redis works on one call while Node prepares the next. */
 export const BATCH_SIZE = 64;
@@ -17,20 +18,24 @@ export function takeBatch(outbox: List<Operation>): Operation[] {
   return batch;
 }
 
-/** The operations as the items of a JSON array, each after a comma. batch.lua reads them. */
-export function encodeBatch(batch: readonly Operation[]): string {
-  let text = '';
-  let terms = '';
+/** Appends the operations to `args` as the runs that batch.lua reads. */
+export function encodeBatch(batch: readonly Operation[], args: (string | number)[]): void {
+  let current: Ask | undefined;
   let group: object | undefined;
+  let countAt = 0;
   for (let index = 0; index < batch.length; index++) {
     const operation = batch[index] as Operation;
-    if (operation.terms !== terms) text += `,${operation.terms}`;
-    if (operation.group && operation.group !== group) text += `,${groupSize(batch, index)}`;
-    terms = operation.terms;
+    if (operation.group && operation.group !== group) {
+      args.push('group', groupSize(batch, index), '', 0);
+      current = undefined;
+    }
     group = operation.group;
-    text += `${operation.sender.doubted ? ',true,"' : ',"'}${operation.sender.id}"`;
+    const ask = operation.ask === RELEASE && operation.sender.doubted ? BURY : operation.ask;
+    if (ask !== current) countAt = args.push(ask.shortcut, ask.lease, ask.terms, 0) - 1;
+    current = ask;
+    args.push(operation.sender.id);
+    args[countAt] = args.length - countAt - 1;
   }
-  return text;
 }
 
 function groupSize(batch: readonly Operation[], start: number): number {

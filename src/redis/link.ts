@@ -1,5 +1,5 @@
 import type { RedisOptions } from 'ioredis';
-import { List } from '../support/list.js';
+import { List, ListNode } from '../support/list.js';
 import { now } from '../support/time.js';
 import { BATCH_SIZE, encodeBatch, takeBatch } from './batch.js';
 import { Refusal, refusalError } from './failures.js';
@@ -23,11 +23,16 @@ export interface LinkSettings {
   setBack(operation: Operation, error: Error): void;
 }
 
-interface Call {
-  readonly serial: number;
-  readonly operations: readonly Operation[];
-  readonly session: Session;
-  readonly sentAt: number;
+class Call extends ListNode<Call> {
+  readonly sentAt = now();
+
+  constructor(
+    readonly serial: number,
+    readonly operations: readonly Operation[],
+    readonly session: Session,
+  ) {
+    super();
+  }
 }
 
 /** The way to one server: sends each tick's operations as one script call and hands out the replies. */
@@ -40,9 +45,10 @@ export class Link {
   readonly #socket: Socket;
   readonly #inbox: Inbox;
   readonly #outbox = new List<Operation>();
-  readonly #calls = new Set<Call>();
+  readonly #calls = new List<Call>();
   readonly #card: string;
-  readonly #header: string;
+  /** What the script is told of this client, when it is not subscribed and when it is. */
+  readonly #callers: readonly string[];
   #session: Session | undefined;
   #serial = 0;
   #inFlight = 0;
@@ -52,7 +58,8 @@ export class Link {
     const { clientId, channelPrefix, listener } = settings;
     this.#settings = settings;
     this.#card = `${clientId} ${settings.identity}`;
-    this.#header = `${settings.commandTimeout},${JSON.stringify(channelPrefix)}`;
+    const { commandTimeout } = settings;
+    this.#callers = [false, true].map((listening) => JSON.stringify({ commandTimeout, channelPrefix, listening }));
     this.#socket = new Socket(options, { prepare: () => this.#prepare(), closed: (error) => this.#closed(error) });
     this.#inbox = new Inbox(options, channelPrefix + clientId, {
       letter: (text) => this.#deliver(text.split('\n'), 0),
@@ -70,28 +77,29 @@ export class Link {
       this.#flush();
     } else if (!this.#flushScheduled) {
       this.#flushScheduled = true;
-      setImmediate(this.#flushOnTick);
+      // While Redis is busy with earlier calls, a whole turn of the event loop can be gathered at no cost.
+      if (this.#inFlight === 0) process.nextTick(this.#flushOnTick);
+      else setImmediate(this.#flushOnTick);
     }
   }
 
   close(): void {
     this.#session = undefined;
-    this.#calls.clear();
+    this.#calls.drain();
     this.#socket.stop();
     this.#inbox.close();
   }
 
   async #prepare(): Promise<void> {
     const session = new Session();
-    session.sentAt = now();
+    const sentAt = now();
     const [time] = await Promise.all([
       this.#socket.ask('time'),
       this.#socket.ask('script', 'load', SCRIPT),
       this.#inbox.open(),
     ]);
     const [seconds, micros] = time as [string, string];
-    session.serverTime = Number(seconds) * 1000 + Math.floor(Number(micros) / 1000);
-    session.receivedAt = now();
+    session.readClock(seconds, micros, sentAt, now());
     this.#session = session;
     this.failure = undefined;
     this.#flush();
@@ -101,8 +109,7 @@ export class Link {
     const session = this.#session;
     this.#session = undefined;
     this.failure = error;
-    const unanswered = [...this.#calls].flatMap((call) => call.operations);
-    this.#calls.clear();
+    const unanswered = this.#calls.drain().flatMap((call) => call.operations);
     this.#inFlight = 0;
     for (const operation of unanswered) operation.sender.doubted = true;
     for (const operation of [...unanswered, ...this.#outbox.drain()]) this.#settings.setBack(operation, error);
@@ -123,10 +130,10 @@ export class Link {
   }
 
   #call(operations: Operation[], session: Session): void {
-    const call: Call = { serial: ++this.#serial, operations, session, sentAt: now() };
+    const call = new Call(++this.#serial, operations, session);
     if (this.#inFlight === 0) this.progressAt = call.sentAt;
     this.#inFlight += operations.length;
-    this.#calls.add(call);
+    this.#calls.push(call);
     const args: (string | number)[] = [SCRIPT_SHA, operations.length];
     for (const operation of operations) {
       operation.sentAt = call.sentAt;
@@ -134,10 +141,8 @@ export class Link {
     }
     // A call that reaches Redis after its callers have given up does nothing.
     const voidAfter = Math.ceil(session.serverTime + call.sentAt - session.receivedAt + this.#settings.commandTimeout);
-    args.push(
-      this.#card,
-      `[${call.serial},${voidAfter},${this.#header},${this.#inbox.listening}${encodeBatch(operations)}]`,
-    );
+    args.push(this.#card, this.#callers[Number(this.#inbox.listening)] as string, call.serial, voidAfter);
+    encodeBatch(operations, args);
     this.#socket.send(
       'evalsha',
       args,
@@ -148,23 +153,20 @@ export class Link {
 
   #answered(call: Call, text: string): void {
     const lines = text.split('\n');
-    const heading = lines[0] as string;
-    const space = heading.indexOf(' ');
-    if (Number(heading.slice(0, space)) !== call.serial) {
+    const [serial, seconds, micros] = (lines[0] as string).split(' ');
+    if (Number(serial) !== call.serial) {
       this.#socket.reset(new Error('Replies came out of order'));
       return;
     }
     if (!this.#finish(call)) return;
     const { session, operations } = call;
-    session.serverTime = Number(heading.slice(space + 1));
-    session.sentAt = call.sentAt;
-    session.receivedAt = this.progressAt = now();
+    this.progressAt = now();
+    if (seconds) session.readClock(seconds, micros, call.sentAt, this.progressAt);
     for (let index = 0; index < operations.length; index++) {
       const operation = operations[index] as Operation;
       if (operation.withdrawn) continue;
-      const line = lines[index + 1];
-      const reply = line === undefined ? undefined : parseReply(line);
-      if (!reply) this.#settings.setBack(operation, new Error('The call reached Redis too late'));
+      const reply = parseReply(lines[index + 1] as string);
+      if (reply.outcome === 'late') this.#settings.setBack(operation, new Error('The call reached Redis too late'));
       else if (reply.outcome === 'error') this.#settings.setBack(operation, new Refusal(reply.detail));
       else operation.sender.answered(reply, call.sentAt, session);
     }
@@ -179,7 +181,8 @@ export class Link {
   }
 
   #finish(call: Call): boolean {
-    if (!this.#calls.delete(call)) return false;
+    if (!call.list) return false;
+    call.unlink();
     const wasFull = this.#inFlight >= MOST_IN_FLIGHT;
     this.#inFlight -= call.operations.length;
     if (wasFull) setImmediate(this.#flushOnTick);

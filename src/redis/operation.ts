@@ -1,6 +1,6 @@
 import { ListNode } from '../support/list.js';
 import { now } from '../support/time.js';
-import type { Message, Reply } from './protocol.js';
+import type { Ask, Message, Reply } from './protocol.js';
 
 /** The request that an operation is about, and where its result goes. */
 export interface Sender {
@@ -21,6 +21,12 @@ export class Session {
   /** The reading was taken between these two local times. */
   sentAt = 0;
   receivedAt = 0;
+
+  readClock(seconds: string, micros: string | undefined, sentAt: number, receivedAt: number): void {
+    this.serverTime = Number(seconds) * 1000 + Math.floor(Number(micros) / 1000);
+    this.sentAt = sentAt;
+    this.receivedAt = receivedAt;
+  }
 }
 
 /** What the store reports unasked. */
@@ -44,7 +50,7 @@ export class Operation extends ListNode<Operation> {
   /** Neighbouring acquisitions of one `group` are granted all or none. */
   constructor(
     readonly sender: Sender,
-    readonly terms: string,
+    readonly ask: Ask,
     readonly group: object | undefined,
   ) {
     super();

@@ -1,38 +1,51 @@
 /** The words that the client and the script exchange. */
 
+/** A verb and its terms, as a run of batch.lua begins. */
+export interface Ask {
+  readonly shortcut: string;
+  readonly lease: string;
+  readonly terms: string;
+}
+
+function ask(terms: { verb: string; [term: string]: unknown }, lease = 0, shortcut = false): Ask {
+  return { shortcut: shortcut ? terms.verb : '', lease: String(lease), terms: JSON.stringify(terms) };
+}
+
 /** What a request asks of a lock. One instance serves many requests, so that its terms are encoded once. */
 export class Mode {
   readonly exclusive: boolean;
   readonly #fields: object;
-  readonly #encoded = new Map<string | number, string>();
+  readonly #plain: boolean;
+  readonly #encoded = new Map<string | number, Ask>();
 
   /** Without a weight, a request takes the whole lock. */
   constructor(fields: { weight?: number; downgrade?: true }) {
     this.#fields = fields;
+    this.#plain = !fields.downgrade;
     this.exclusive = fields.weight === undefined;
   }
 
   /** `last`: leave the queue unless granted now. `pushedLease`: the most that a hand-off may grant. */
-  acquire(lease: number, pushedLease: number, last: boolean): string {
-    const variant = lease > pushedLease && !last ? `${lease}/${pushedLease}` : last ? -lease : lease;
+  acquire(lease: number, pushedLease: number, last: boolean): Ask {
+    const variant = last ? -lease : lease > pushedLease ? `${lease}/${pushedLease}` : lease;
     return (
       this.#encoded.get(variant) ??
-      this.#encode(variant, { verb: 'acquire', lease, ...(last ? { last } : lease > pushedLease && { pushedLease }) })
+      this.#encode(variant, lease, { verb: 'acquire', ...(last ? { last } : lease > pushedLease && { pushedLease }) })
     );
   }
 
   /** A lease of 0 only asks whether the hold still stands. */
-  renew(lease: number): string {
+  renew(lease: number): Ask {
     const variant = `renew ${lease}`;
-    return this.#encoded.get(variant) ?? this.#encode(variant, { verb: 'renew', lease });
+    return this.#encoded.get(variant) ?? this.#encode(variant, lease, { verb: 'renew' });
   }
 
-  #encode(variant: string | number, fields: object): string {
+  #encode(variant: string | number, lease: number, terms: { verb: string }): Ask {
     // Programs use a few leases, unless they compute one for every call.
     if (this.#encoded.size === 64) this.#encoded.clear();
-    const terms = JSON.stringify({ ...fields, ...this.#fields });
-    this.#encoded.set(variant, terms);
-    return terms;
+    const encoded = ask({ ...terms, ...this.#fields }, lease, this.#plain);
+    this.#encoded.set(variant, encoded);
+    return encoded;
   }
 }
 
@@ -41,9 +54,11 @@ export const SHARED = new Mode({ weight: 1 });
 /** Every renewal of a downgraded hold repeats the downgrade, so one that an outage swallowed still happens. */
 export const DOWNGRADED = new Mode({ weight: 1, downgrade: true });
 
-export const RELEASE = JSON.stringify({ verb: 'release' });
-export const EVICT = JSON.stringify({ verb: 'evict' });
-export const survey = (most?: number): string => JSON.stringify({ verb: 'survey', most });
+export const RELEASE = ask({ verb: 'release' }, 0, true);
+/** The release of a doubted request. */
+export const BURY = ask({ verb: 'release', bury: true });
+export const EVICT = ask({ verb: 'evict' });
+export const survey = (most?: number): Ask => ask({ verb: 'survey', most });
 
 export interface SurveyedHolder {
   readonly id: string;
@@ -51,7 +66,7 @@ export interface SurveyedHolder {
   readonly timeLeft: number;
 }
 
-type Outcome = 'granted' | 'found' | 'queued' | 'waiting' | 'refused' | 'ok' | 'gone' | 'error';
+type Outcome = 'granted' | 'found' | 'queued' | 'waiting' | 'refused' | 'ok' | 'gone' | 'late' | 'error';
 
 /** One line of the script's reply: "<outcome> <value> <detail>". verbs.lua says what each means. */
 export interface Reply {

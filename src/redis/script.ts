@@ -7,6 +7,7 @@ import holders from './lua/holders.lua';
 import lists from './lua/lists.lua';
 import lock from './lua/lock.lua';
 import memory from './lua/memory.lua';
+import perform from './lua/perform.lua';
 import queue from './lua/queue.lua';
 import shortcuts from './lua/shortcuts.lua';
 import survey from './lua/survey.lua';
@@ -24,6 +25,7 @@ const buildVerbs = [
   verbs,
   survey,
   lock,
+  perform,
   'end',
 ];
 

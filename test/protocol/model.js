@@ -17,7 +17,7 @@ export class ModelLock {
     this.holders = this.holders.filter((holder) => !holder.brief);
   }
 
-  acquire({ id, weight = WHOLE, lease, last, doubted }, caller) {
+  acquire({ id, weight = WHOLE, lease, last }, caller) {
     if (this.buried.has(id)) return 'refused';
     const known = this.#find(id);
     const request = known ?? { id, weight, brief: lease === 1 };
@@ -25,7 +25,7 @@ export class ModelLock {
     this.#grant(caller, id);
     if (this.holders.includes(request)) return known ? 'found' : 'granted';
     if (!last) return known ? 'waiting' : 'queued';
-    this.release({ id, doubted }, caller);
+    this.release({ id }, caller);
     return 'refused';
   }
 
@@ -37,12 +37,12 @@ export class ModelLock {
     return holder ? 'ok' : 'gone';
   }
 
-  release({ id, doubted }, caller) {
+  release({ id, bury }, caller) {
     if (this.buried.has(id)) return 'gone';
     const known = this.#find(id);
     this.holders = this.holders.filter((each) => each !== known);
     this.queue = this.queue.filter((each) => each !== known);
-    if (doubted) this.buried.add(id);
+    if (bury) this.buried.add(id);
     this.#grant(caller);
     return known ? 'ok' : 'gone';
   }

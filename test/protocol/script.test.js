@@ -39,19 +39,18 @@ function randomSource(seed) {
 /** Mostly new requests and releases, and a good share of repeats of whatever was sent before. */
 function randomOperation({ below, pick }, client, keys, requests) {
   const own = requests.filter(({ id }) => clientOf(id) === client).slice(-6);
-  const doubted = below(12) === 0;
   const roll = own.length === 0 ? 0 : below(20);
   if (roll < 6) {
     const request = { key: pick(keys), id: `${client}:${requests.length}`, verb: 'acquire', lease: 60_000 };
     if (below(2) === 0) request.weight = 1;
     if (below(8) === 0) request.lease = 1;
     requests.push(request);
-    return { ...request, last: below(4) === 0, doubted };
+    return { ...request, last: below(4) === 0 };
   }
   const { key, id, ...request } = pick(roll === 19 ? requests.slice(-20) : own);
-  if (roll < 8 && request.lease > 1) return { key, id, ...request, last: below(4) === 0, doubted };
+  if (roll < 8 && request.lease > 1) return { key, id, ...request, last: below(4) === 0 };
   if (roll < 10) return { key, id, verb: 'renew', lease: 60_000, downgrade: below(2) === 0 };
-  return roll < 19 ? { key, id, verb: 'release', doubted } : { key, id, verb: 'evict' };
+  return roll < 19 ? { key, id, verb: 'release', bury: below(12) === 0 } : { key, id, verb: 'evict' };
 }
 
 test.each(SEEDS)('random operations agree with the model, seed %i', async (seed) => {
@@ -108,7 +107,7 @@ test.each(SEEDS)('random operations agree with the model, seed %i', async (seed)
 test('a call that arrives after its time does nothing', async () => {
   const voidAfter = (await serverTime(server.admin)) - 1;
   const acquire = { key: 'late', id: 'ann:1', verb: 'acquire', lease: 60_000 };
-  expect((await callScript(server.admin, 'ann', [acquire], { voidAfter })).replies).toEqual([]);
+  expect((await callScript(server.admin, 'ann', [acquire], { voidAfter })).replies).toEqual(['late']);
   expect(await server.admin.exists('late')).toBe(0);
 });
 

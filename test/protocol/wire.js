@@ -19,15 +19,18 @@ export async function serverTime(redis) {
   return seconds * 1000 + Math.floor(micros / 1000);
 }
 
-/** Each operation is `{ key, id, doubted, ...terms }`. */
+/** Each operation is `{ key, id, lease, ...terms }`. */
 export async function callScript(redis, client, operations, { group = false, voidAfter } = {}) {
-  const items = operations.flatMap(({ key: _, id, doubted, ...terms }) => (doubted ? [terms, true, id] : [terms, id]));
-  const header = [7, voidAfter ?? (await serverTime(redis)) + 60_000, 3000, CHANNEL_PREFIX, true];
-  const batch = JSON.stringify([...header, ...(group ? [operations.length] : []), ...items]);
+  const runs = operations.flatMap(({ key: _, id, lease = 0, ...terms }) => {
+    const plain = ['acquire', 'renew', 'release'].includes(terms.verb) && !terms.downgrade && !terms.bury;
+    return [plain ? terms.verb : '', lease, JSON.stringify(terms), 1, id];
+  });
+  const caller = JSON.stringify({ commandTimeout: 3000, channelPrefix: CHANNEL_PREFIX, listening: true });
+  const header = [`${client} 1 host `, caller, 7, voidAfter ?? (await serverTime(redis)) + 60_000];
+  const grouping = group ? ['group', operations.length, '', 0] : [];
   const keys = operations.map(({ key }) => key);
-  const [heading, ...lines] = (await redis.eval(SCRIPT, keys.length, ...keys, `${client} 1 host `, batch)).split('\n');
+  const [, ...lines] = (await redis.eval(SCRIPT, keys.length, ...keys, ...header, ...grouping, ...runs)).split('\n');
   return {
-    now: Number(heading.split(' ')[1]),
     replies: lines.slice(0, operations.length),
     messages: lines.slice(operations.length),
   };

@@ -18,7 +18,7 @@ local function checkIn(id)
   local field = clientField(id)
   if not get(field) then return end
   local client = edit(field)
-  client.card, client.seen, client.listening = card, now, listening
+  client.card, client.seen, client.listening = card, now, caller.listening
 end
 
 local function enrol(id, clientCard)
@@ -36,7 +36,7 @@ end
 
 -- PUBLISH's own count would include pattern subscribers. Where Redis will not say, the subscriber is there.
 local function subscriberIsGone(inbox)
-  if gone[inbox] == nil then gone[inbox] = redis.pcall('PUBSUB', 'NUMSUB', channelPrefix .. inbox)[2] == 0 end
+  if gone[inbox] == nil then gone[inbox] = redis.pcall('PUBSUB', 'NUMSUB', caller.channelPrefix .. inbox)[2] == 0 end
   return gone[inbox]
 end
 
@@ -60,7 +60,7 @@ local function sendLetters(ownMessages)
     if inbox == ownInbox then
       ownMessages[#ownMessages + 1] = letter
     else
-      redis.pcall('PUBLISH', channelPrefix .. inbox, letter)
+      redis.pcall('PUBLISH', caller.channelPrefix .. inbox, letter)
     end
   end
 end

@@ -1,6 +1,8 @@
 -- Who holds the lock, and until when. The queue knows holders through these functions alone.
 -- `state.earliest` and `state.latest` bound the holders' expiries, so that no operation has to visit them all.
 
+-- The capacity of a lock. A reader weighs 1 and an exclusive holder all of it.
+local WHOLE = 1000000000
 -- Holders visited per millisecond, at most, when very many lapse one after another.
 local SWEEP_RATE = 20
 

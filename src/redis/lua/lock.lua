@@ -1,14 +1,14 @@
--- Opens a lock, runs verbs on it and saves it. Neighbouring operations on one key share the open and the save.
+-- Opens a lock, runs verbs on it and saves it.
 
 local existed, written, formerHead, formerEarliest
 
 local function adoptSoleHolder(id, terms, holderCard)
-  local since, weight = string.match(terms, '^(%d+) (%d+)')
+  local seconds, micros, json = string.match(terms, '^(%d+) (%d+) (.*)')
+  local holder = { weight = cjson.decode(json).weight or WHOLE }
   -- Before Redis 7.2 a TTL runs on during a script. Reading the clock after it errs towards a later expiry.
-  local expiry = redis.call('PTTL', key) + math.floor(readClock() / 1000)
-  local holder = { weight = tonumber(weight) }
-  addHolder(id, holder, expiry)
-  holder.since = tonumber(since)
+  local ttl, clock = redis.call('PTTL', key), redis.call('TIME')
+  addHolder(id, holder, ttl + clock[1] * 1000 + math.floor(clock[2] / 1000))
+  holder.since = seconds * 1000 + math.floor(micros / 1000)
   enrol(id, holderCard)
   put(SOLE_ID, false)
   put(SOLE_TERMS, false)
@@ -29,11 +29,11 @@ local function open(lockKey, id)
   formerHead, formerEarliest = first(QUEUE), state.earliest
 end
 
-local function run(id, ask, doubted)
+local function run(id, ask)
   if ask.verb == 'survey' then return survey(ask) end
   written = true
   dropLapsedHolders()
-  return verbs[ask.verb](id, ask, doubted)
+  return verbs[ask.verb](id, ask)
 end
 
 -- The key lasts as long as anything in it matters.
@@ -62,5 +62,3 @@ local function save(ownMessages)
   end
   sendLetters(ownMessages)
 end
-
-return open, run, save

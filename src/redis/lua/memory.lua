@@ -1,7 +1,7 @@
 -- Ids that must not run again. A call is void after `voidAfter`, so they need only outlast its copies.
 
 local function remember(id, reply)
-  append(MEMORY, id, { reply = reply, expiry = voidAfter + commandTimeout })
+  append(MEMORY, id, { reply = reply, expiry = voidAfter + caller.commandTimeout })
 end
 
 local function forgetOldIds()

@@ -1,25 +1,20 @@
--- The uncontended path: a lock with a sole holder and no history. A shortcut that does not apply changes
--- nothing and returns nothing, and the operation goes to its verb.
+-- The uncontended path: a lock with a sole holder and no history. Where it does not apply, or Redis objects,
+-- it changes nothing and returns nothing, and the operation goes to its verb.
 
-local shortcuts = {}
-
-function shortcuts.acquire(key, id, ask)
-  if redis.call('EXISTS', key) == 1 then return end
-  ask.stamp = ask.stamp or string.format('%d %d', now, ask.weight or WHOLE)
-  ask.ttl = ask.ttl or string.format('%d', ask.lease)
-  redis.call('HSET', key, SOLE_ID, id, SOLE_TERMS, ask.stamp, SOLE_CARD, card)
-  redis.call('PEXPIRE', key, ask.ttl)
-  return 'granted'
-end
-
-function shortcuts.renew(key, id, ask)
-  if ask.downgrade or redis.call('HGET', key, SOLE_ID) ~= id then return end
-  redis.call('PEXPIRE', key, math.max(ask.lease, redis.call('PTTL', key), 1))
-  return 'ok'
-end
-
-function shortcuts.release(key, id)
-  if redis.call('HGET', key, SOLE_ID) ~= id then return end
-  redis.call('DEL', key)
+local function tryShortcut(verb, key, id, lease, terms)
+  if verb == 'acquire' then
+    readClock()
+    if late or redis.pcall('EXISTS', key) ~= 0 then return end
+    local stamp = time[1] .. ' ' .. time[2] .. ' ' .. terms
+    if redis.pcall('HSET', key, SOLE_ID, id, SOLE_TERMS, stamp, SOLE_CARD, card) ~= 3 then return end
+    redis.call('PEXPIRE', key, lease)
+    return 'granted'
+  end
+  if redis.pcall('HGET', key, SOLE_ID) ~= id then return end
+  if verb == 'release' then
+    redis.call('DEL', key)
+  else
+    redis.call('PEXPIRE', key, math.max(lease + 0, redis.call('PTTL', key), 1))
+  end
   return 'ok'
 end

@@ -1,19 +1,13 @@
 -- The operations. Each takes a request's id and the terms it was sent with, returns one line, and may run
--- twice, late or out of order. `doubted` says that another copy of the request may still be on its way.
+-- twice, late or out of order.
 
 local verbs = {}
-
-local function leave(id, request, doubted)
-  if request then drop(id, request) end
-  if doubted then remember(id, 'refused') end
-  grantFromHead()
-end
 
 -- Joins the queue, or reports on a request that already has: this is also the check-in.
 -- granted | queued <ms to next expiry> <id ahead>   the request is new
 -- found   | waiting <ms to next expiry>             it was known
 -- refused                                           `ask.last` and not granted: it has left
-function verbs.acquire(id, ask, doubted)
+function verbs.acquire(id, ask)
   local known = findRequest(id)
   if known and known.list == MEMORY then return known.reply end
   checkIn(id)
@@ -24,7 +18,8 @@ function verbs.acquire(id, ask, doubted)
     return known and 'found' or 'granted'
   end
   if ask.last then
-    leave(id, request, doubted)
+    drop(id, request)
+    grantFromHead()
     return 'refused'
   end
   if known then return string.format('waiting %d', untilNextExpiry()) end
@@ -45,11 +40,13 @@ function verbs.renew(id, ask)
   return held and 'ok' or 'gone'
 end
 
--- Ends a hold or a wait. ok | gone
-function verbs.release(id, _, doubted)
+-- Ends a hold or a wait. `ask.bury`: a copy of its acquire may still be on its way. ok | gone
+function verbs.release(id, ask)
   local request = findRequest(id)
   if request and request.list == MEMORY then return 'gone' end
-  leave(id, request, doubted)
+  if request then drop(id, request) end
+  if ask.bury then remember(id, 'refused') end
+  grantFromHead()
   return request and 'ok' or 'gone'
 end
 

@@ -1,0 +1,39 @@
+-- Runs operations that no shortcut could. Neighbours on one key share the opening and the saving.
+
+local asks, ownMessages, unsaved = {}, {}, {}
+
+-- Nothing of the open lock is saved, so all its operations fail. Those on other keys stand.
+local function failOpenLock(reason)
+  local reply = 'error 0 ' .. string.gsub(type(reason) == 'table' and reason.err or tostring(reason), '\n', ' ')
+  for _, index in ipairs(unsaved) do replies[index + 1] = reply end
+  openKey, unsaved = nil, {}
+  return reply
+end
+
+local function closeLock(endOfCall)
+  if openKey then
+    local saved, reason = pcall(save, ownMessages)
+    if not saved then failOpenLock(reason) end
+    openKey, unsaved = nil, {}
+  end
+  if endOfCall and ownMessages[1] then replies[#replies + 1] = table.concat(ownMessages, '\n') end
+end
+
+local function openAndRun(lockKey, id, ask)
+  if lockKey ~= openKey then
+    open(lockKey, id)
+    openKey = lockKey
+  end
+  return run(id, ask)
+end
+
+local function perform(index, id, lease, terms)
+  if late then return 'late' end
+  if KEYS[index] ~= openKey then closeLock() end
+  local ask = asks[terms] or cjson.decode(terms)
+  asks[terms], ask.lease, unsaved[#unsaved + 1] = ask, lease + 0, index
+  local done, reply = pcall(openAndRun, KEYS[index], id, ask)
+  return done and reply or failOpenLock(reply)
+end
+
+return perform, closeLock
