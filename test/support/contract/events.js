@@ -1,0 +1,60 @@
+import { LockLostError } from 'redis-baton';
+import { expect } from 'vitest';
+import { recordEvents } from '../observers.js';
+import { sleep, until } from '../waiting.js';
+
+const sortedByName = (events) => events.toSorted((a, b) => a.name.localeCompare(b.name));
+
+export function events(test, type) {
+  const onePerMember = (name, fields) =>
+    type.memberNames(name).map((member) => ({ name: member, mode: type.mode, ...fields }));
+
+  test('emits acquired and released once for the outermost hold', async ({ client, lock, name }) => {
+    const [acquired, released, lost] = ['acquired', 'released', 'lost'].map((event) => recordEvents(client, event));
+    await lock.lock();
+    await lock.lock();
+    await lock.unlock();
+    expect(released).toEqual([]);
+    await lock.unlock();
+
+    expect(sortedByName(acquired)).toEqual(onePerMember(name, { waited: expect.any(Number) }));
+    expect(sortedByName(released)).toEqual(onePerMember(name, { held: expect.any(Number) }));
+    expect(lost).toEqual([]);
+  });
+
+  test('reports how long it waited and held', async ({ client, lock, rival }) => {
+    const [acquired, released] = ['acquired', 'released'].map((event) => recordEvents(client, event));
+    const hold = await rival.lock();
+    const done = lock.withLock(() => sleep(100));
+    await lock.isLocked();
+    await sleep(100);
+    await hold.release();
+    await done;
+    expect(acquired[0].waited).toBeGreaterThan(80);
+    expect(released.at(-1).held).toBeGreaterThan(80);
+  });
+
+  test('emits nothing for a refused attempt', async ({ client, lock, rival }) => {
+    const seen = ['acquired', 'released', 'lost', 'error'].map((event) => recordEvents(client, event));
+    await rival.lock();
+    await lock.tryLock(20);
+    expect(seen.flat()).toEqual([]);
+  });
+
+  test('emits lost when a lease ends, though nobody watches the hold', async ({ client, lock, name }) => {
+    const lost = recordEvents(client, 'lost');
+    await lock.lock(300);
+    await until(() => lost.length >= type.memberNames(name).length);
+    expect(sortedByName(lost)).toEqual(onePerMember(name, { error: expect.any(LockLostError) }));
+  });
+
+  test('is not disturbed by a listener that throws', async ({ client, lock, rival }) => {
+    for (const event of ['acquired', 'released', 'error']) {
+      client.on(event, () => {
+        throw new Error(`faulty ${event} listener`);
+      });
+    }
+    expect(await lock.withLock(() => rival.tryLock())).toBe(false);
+    expect(await rival.tryLock()).toBe(true);
+  });
+}

@@ -1,0 +1,34 @@
+import { describe } from 'vitest';
+import { testOn } from '../fixtures.js';
+import { lockTypes } from '../lock-types.js';
+import { acquiring } from './acquiring.js';
+import { closing } from './closing.js';
+import { events } from './events.js';
+import { leases } from './leases.js';
+import { leftovers } from './leftovers.js';
+import { losing } from './losing.js';
+import { scopes } from './scopes.js';
+import { waiting } from './waiting.js';
+
+const topics = [acquiring, waiting, leases, losing, scopes, events, closing, leftovers];
+
+/**
+ * Declares what every `Lock` promises, for each of `types` (see lock-types.js) on `deployment` (see deployments.js).
+ * Besides the usual fixtures, a test gets `lock`, from `client`, and `rival`, which `lock` excludes, from `other`.
+ */
+export function describeLockContract(deployment, types = lockTypes) {
+  describe(`on ${deployment.title}`, () => {
+    const testOnDeployment = testOn(deployment);
+
+    // Types run one after the other, which bounds how many tests share the event loop.
+    for (const type of types) {
+      describe(type.title, () => {
+        const test = testOnDeployment.extend({
+          lock: async ({ client, name }, use) => use(type.open(client, name)),
+          rival: async ({ other, name }, use) => use(type.openRival(other, name)),
+        }).concurrent;
+        for (const topic of topics) topic(test, type);
+      });
+    }
+  });
+}
