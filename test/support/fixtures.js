@@ -16,13 +16,14 @@ export function testOn(deployment = standalone) {
     running = await deployment.start();
   });
   afterAll(() => running?.stop());
-  // Not a fixture: the context is a function, so its `name` cannot be assigned.
+  // The context is a function, whose own read-only `name` is in the way of our fixture.
   beforeEach(({ task }) => {
-    Object.defineProperty(task.context, 'name', { value: randomUUID() });
+    Object.defineProperty(task.context, 'name', { writable: true });
   });
 
   return test.extend({
     redis: async ({ task: _ }, use) => use(running),
+    name: async ({ task: _ }, use) => use(randomUUID()),
     connect: async ({ redis }, use) => {
       const clients = [];
       await use((options) => {
