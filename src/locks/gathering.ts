@@ -1,5 +1,5 @@
 import type { Terms } from '../engine/claim.js';
-import { LockLostError } from '../errors.js';
+import { LockLostError, NotHeldError } from '../errors.js';
 import type { Frame } from '../ownership/frame.js';
 import { GroupHold } from '../ownership/group-hold.js';
 import type { BaseHold } from '../ownership/hold.js';
@@ -29,6 +29,11 @@ export class Gathering extends Retrying {
     taker: HoldTaker,
   ) {
     super(lock.engine, terms, frame, taker);
+  }
+
+  override cancel(reason: unknown): void {
+    super.cancel(reason);
+    for (const part of this.held) part.discard();
   }
 
   protected async round(number: number): Promise<BaseHold | undefined> {
@@ -91,7 +96,7 @@ export class Gathering extends Retrying {
 
   private whole(): GroupHold {
     const lapsed = this.held.find((part) => !part.isValid());
-    if (lapsed) throw lapsed.loss;
+    if (lapsed) throw lapsed.loss ?? new NotHeldError(lapsed.name);
     return new GroupHold(this.lock, this.held);
   }
 }

@@ -1,7 +1,7 @@
 import type { Terms } from '../engine/claim.js';
 import type { Alarm } from '../engine/scheduler.js';
 import { DeadlockError, LockTimeoutError } from '../errors.js';
-import { type Abortable, cancelOnAbort } from '../support/abort.js';
+import { type Abortable, cancelOnAbort, stopWatching } from '../support/abort.js';
 import { NEVER, now } from '../support/time.js';
 import type { Frame } from './frame.js';
 import type { BaseHold } from './hold.js';
@@ -56,7 +56,8 @@ export class Attempt implements HoldTaker {
     pending.wait = wait;
     if (signal) {
       signal.throwIfAborted();
-      pending.abortables = cancelOnAbort(signal, this);
+      pending.signal = signal;
+      cancelOnAbort(signal, this);
     }
     const startedAt = now();
     const terms: Terms = { startedAt, until: startedAt + wait, lease, renewed: lease === 0 };
@@ -111,7 +112,7 @@ export class Attempt implements HoldTaker {
   private settle(): Pending | undefined {
     const { pending } = this;
     this.pending = undefined;
-    pending?.abortables?.delete(this);
+    if (pending?.signal) stopWatching(pending.signal, this);
     if (pending?.selfWait) this.lock.engine.scheduler.clear(pending.selfWait);
     return pending;
   }
@@ -123,6 +124,6 @@ interface Pending {
   readonly reject: (reason: unknown) => void;
   wait: number;
   request: Abortable | undefined;
-  abortables?: Set<Abortable>;
+  signal?: AbortSignal;
   selfWait?: Alarm;
 }

@@ -1,21 +1,21 @@
-const watchers = new WeakMap<AbortSignal, Set<Abortable>>();
-
 export interface Abortable {
   cancel(reason: unknown): void;
 }
 
-/**
- * Cancels `target` when `signal` aborts, until it is deleted from the returned set. One listener serves them
- * all: Node warns at eleven listeners, and adding each takes longer than the last.
- */
-export function cancelOnAbort(signal: AbortSignal, target: Abortable): Set<Abortable> {
-  const known = watchers.get(signal);
-  if (known) return known.add(target);
-  const targets = new Set([target]);
-  watchers.set(signal, targets);
-  const cancelAll = (): void => {
-    for (const each of targets) each.cancel(signal.reason);
-  };
-  signal.addEventListener('abort', cancelAll, { once: true });
-  return targets;
+/** One listener serves all of a signal's waiters: Node warns at eleven, and adding each takes longer than the last. */
+const waitersOf = new WeakMap<AbortSignal, Set<Abortable>>();
+
+function cancelAll(this: AbortSignal): void {
+  for (const waiter of waitersOf.get(this) ?? []) waiter.cancel(this.reason);
+}
+
+export function cancelOnAbort(signal: AbortSignal, waiter: Abortable): void {
+  const waiters = waitersOf.get(signal) ?? new Set();
+  if (waiters.size === 0) signal.addEventListener('abort', cancelAll);
+  waitersOf.set(signal, waiters.add(waiter));
+}
+
+export function stopWatching(signal: AbortSignal, waiter: Abortable): void {
+  const waiters = waitersOf.get(signal);
+  if (waiters?.delete(waiter) && waiters.size === 0) signal.removeEventListener('abort', cancelAll);
 }
