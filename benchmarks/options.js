@@ -5,7 +5,7 @@ import { workloads } from './workloads.js';
 const FLAGS = {
   rounds: { type: 'string', default: '3' },
   seconds: { type: 'string', default: '1' },
-  'warm-up': { type: 'string', default: '1' },
+  'warm-up': { type: 'string', default: '4' },
   contenders: { type: 'string' },
   json: { type: 'string' },
   help: { type: 'boolean' },
