@@ -1,25 +1,32 @@
 // Throwaway servers on loopback, for the tests, the examples and the benchmarks.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { serverBinary } from './server-binary.js';
 
-const HOST = '127.0.0.1';
+export const HOST = '127.0.0.1';
 const PORT_ATTEMPTS = 5;
 const START_TIMEOUT = 20_000;
 const ADMIN_RECONNECT_DELAY = 20;
+const CONFIG_FILE = 'server.conf';
 
 /**
  * Starts an empty server and resolves once it answers. `args` are extra server arguments; they must
  * leave the log on stdout at its default level, because that is where readiness is read.
+ * - `config`: the text of a configuration file, which a Sentinel cannot do without;
+ * - `keeps`: the files of its directory that survive a restart;
+ * - `pickPort`: proposes ports, when `port` is not given.
  */
-export async function startServer({ args = [], port } = {}) {
+export async function startServer({ args = [], port, config, keeps = [], pickPort = freePort } = {}) {
   const binary = await serverBinary();
-  let running = await (port === undefined ? launchOnFreePort(binary, args) : launch(binary, args, port));
+  const files = config === undefined ? {} : { [CONFIG_FILE]: config };
+  const plan = { binary, args, files, keeps: [...keeps, ...Object.keys(files)] };
+  let running = await (port === undefined ? launchOnFreePort(plan, pickPort) : launch(plan, port));
+  let frozen = false;
 
   const password = args.includes('--requirepass') ? args[args.indexOf('--requirepass') + 1] : undefined;
   const admin = new Redis({
@@ -38,6 +45,10 @@ export async function startServer({ args = [], port } = {}) {
     get pid() {
       return running.child.pid;
     },
+    /** Neither killed nor frozen. A command to `admin` waits until it is. */
+    get isUp() {
+      return !frozen && !running.isKilled();
+    },
     admin,
     async stop() {
       admin.disconnect();
@@ -46,16 +57,19 @@ export async function startServer({ args = [], port } = {}) {
     /** A crash: `restart()` brings the server back. */
     kill: () => running.kill(),
     /** Comes back on the same port with no data, killing the server first if it is still up. */
-    async restart() {
+    async restart({ moreArgs = [] } = {}) {
       await running.kill();
-      running = await launch(binary, args, server.port);
+      running = await launch({ ...plan, args: [...args, ...moreArgs] }, server.port);
+      frozen = false;
       await admin.ping();
     },
     /** Keeps every socket open and answers nothing until `thaw()`. */
     freeze() {
+      frozen = true;
       running.child.kill('SIGSTOP');
     },
     thaw() {
+      frozen = false;
       running.child.kill('SIGCONT');
     },
   };
@@ -69,10 +83,10 @@ export async function startServer({ args = [], port } = {}) {
   return server;
 }
 
-async function launchOnFreePort(binary, args) {
+async function launchOnFreePort(plan, pickPort) {
   for (let attempt = 1; ; attempt++) {
     try {
-      return await launch(binary, args, await freePort());
+      return await launch(plan, await pickPort());
     } catch (error) {
       const takenMeanwhile = /already in use/i.test(error.message);
       if (!takenMeanwhile || attempt === PORT_ATTEMPTS) throw error;
@@ -80,7 +94,7 @@ async function launchOnFreePort(binary, args) {
   }
 }
 
-async function freePort() {
+export async function freePort() {
   const probe = createServer().listen(0, HOST);
   await once(probe, 'listening');
   const { port } = probe.address();
@@ -88,18 +102,23 @@ async function freePort() {
   return port;
 }
 
-async function launch(binary, args, port) {
+async function launch({ binary, args, files, keeps }, port) {
   const dir = await mkdtemp(join(tmpdir(), 'baton-server-'));
   const defaults = ['--bind', HOST, '--port', port, '--dir', dir, '--save', '', '--appendonly', 'no'];
-  const child = spawn(binary, [...defaults, ...args].map(String), { stdio: ['ignore', 'pipe', 'pipe'] });
+  for (const [name, text] of Object.entries(files)) await writeFile(join(dir, name), text);
+  const config = CONFIG_FILE in files ? [join(dir, CONFIG_FILE)] : [];
+  const child = spawn(binary, [...config, ...defaults, ...args].map(String), { stdio: ['ignore', 'pipe', 'pipe'] });
   await once(child, 'spawn');
 
   const reaper = spawnReaper(child.pid, dir);
-  const gone = once(child, 'exit').then(() => {
+  const gone = once(child, 'exit').then(async () => {
     reaper.kill('SIGKILL');
-    return rm(dir, { recursive: true, force: true });
+    for (const name of keeps) files[name] = await readFile(join(dir, name), 'utf8').catch(() => '');
+    await rm(dir, { recursive: true, force: true });
   });
+  let killed = false;
   const kill = async () => {
+    killed = true;
     child.kill('SIGKILL');
     await gone;
   };
@@ -110,7 +129,7 @@ async function launch(binary, args, port) {
     await kill();
     throw error;
   }
-  return { child, port, kill };
+  return { child, port, kill, isKilled: () => killed };
 }
 
 // Exit handlers do not run on SIGKILL, but the reaper's stdin closes however this process ends.
@@ -133,7 +152,7 @@ function untilReady(child) {
     const timer = setTimeout(fail, START_TIMEOUT, `was not ready after ${START_TIMEOUT} ms`);
     const read = (chunk) => {
       log += chunk;
-      if (!/ready to accept connections/i.test(log)) return;
+      if (!/ready to accept connections|\+monitor master/i.test(log)) return;
       clearTimeout(timer);
       child.stdout.off('data', read);
       resolve();

@@ -1,0 +1,3 @@
+export { startCluster } from './cluster.js';
+export { startReplicated } from './replicated.js';
+export { startSentinel } from './sentinel.js';
