@@ -3,9 +3,9 @@ import { writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
 const formats = {
-  esm: { type: 'module', external: ['ioredis', 'eventemitter3', 'cluster-key-slot', 'p-retry'] },
+  esm: { type: 'module', external: ['ioredis', 'eventemitter3', 'p-retry'] },
   // p-retry is ESM only, and loaders such as Jest's cannot require that, so this build carries it inside.
-  cjs: { type: 'commonjs', external: ['ioredis', 'eventemitter3', 'cluster-key-slot'] },
+  cjs: { type: 'commonjs', external: ['ioredis', 'eventemitter3'] },
 };
 
 for (const [format, { type, external }] of Object.entries(formats)) {

@@ -113,8 +113,8 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
 /**
  * Creates a client. It returns at once and connects on first use.
  *
- * @param target A `redis://` or `rediss://` URL, ioredis options, or your own ioredis client, whose settings are
- *   copied. Default: `REDIS_URL`, else localhost.
+ * @param target A `redis://`, `rediss://` or `redis+sentinel://` URL, ioredis options, or your own ioredis client,
+ *   whose settings are copied. Any node of a Cluster will do, or an array of them. Default: `REDIS_URL`, else localhost.
  */
 export function createClient(target?: Target, options?: ClientOptions): Client {
   return new Client(target, options);

@@ -1,5 +1,5 @@
 import type { EngineSettings } from './engine/engine.js';
-import { checkFlag, checkName, checkOptions, checkPositive } from './support/checks.js';
+import { checkCount, checkFlag, checkName, checkOptions, checkPositive } from './support/checks.js';
 
 /** Renewals this close together would not outrun an ordinary garbage collection. */
 const SHORTEST_WATCHDOG_TIMEOUT = 50;
@@ -12,6 +12,11 @@ export interface ClientOptions {
   watchdogTimeout?: number;
   /** How long Redis may be silent before a bounded call gives up. Default: 3 000. */
   commandTimeout?: number;
+  /**
+   * How many replicas must confirm a grant or a renewal. The default, `'auto'`, is half, rounded up, of the most
+   * that the primary has had in the last minute: none where it has none or cannot say.
+   */
+  replicas?: number | 'auto';
   /** Shown as the holder when a lock is inspected. Default: the host and pid. */
   label?: string;
   /** False: no re-entry, and no promise hooks are installed. Default: true. */
@@ -23,8 +28,15 @@ export interface Settings extends EngineSettings {
 }
 
 export function readClientOptions(options: ClientOptions | undefined): Settings {
-  const given = checkOptions(options, ['prefix', 'watchdogTimeout', 'commandTimeout', 'label', 'reentrant']);
-  const { prefix = 'baton:', watchdogTimeout = 30_000, commandTimeout = 3000, label } = given;
+  const given = checkOptions(options, [
+    'prefix',
+    'watchdogTimeout',
+    'commandTimeout',
+    'replicas',
+    'label',
+    'reentrant',
+  ]);
+  const { prefix = 'baton:', watchdogTimeout = 30_000, commandTimeout = 3000, replicas = 'auto', label } = given;
   if (checkPositive(watchdogTimeout, 'watchdogTimeout') < SHORTEST_WATCHDOG_TIMEOUT) {
     throw new RangeError(
       `watchdogTimeout is in milliseconds and must be at least ${SHORTEST_WATCHDOG_TIMEOUT}, not ${watchdogTimeout}.`,
@@ -34,6 +46,7 @@ export function readClientOptions(options: ClientOptions | undefined): Settings 
     prefix: prefix === '' ? '' : checkName(prefix, 'prefix'),
     watchdogTimeout: Math.ceil(watchdogTimeout),
     commandTimeout: checkPositive(commandTimeout, 'commandTimeout'),
+    replicas: replicas === 'auto' ? replicas : checkCount(replicas, "replicas, unless it is 'auto',", 0),
     label: label === undefined || label === '' ? undefined : checkName(label, 'label'),
     reentrant: checkFlag(given.reentrant, 'reentrant') ?? true,
   };

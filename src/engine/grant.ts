@@ -38,6 +38,8 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
   private released = false;
   /** The lease of the renewal under way. */
   private asked = 0;
+  /** When the watchdog last attended to it. */
+  private lookedAt = 0;
 
   constructor(
     private readonly engine: Engine,
@@ -127,7 +129,10 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
       this.arm();
       return;
     }
-    if (!this.ticket.operation) this.renew(this.renewal);
+    const { operation } = this.ticket;
+    if (!operation) this.renew(this.renewal);
+    else if (operation.createdAt <= this.lookedAt) this.engine.store.hurry(operation, (this.lookedAt + time) / 2);
+    this.lookedAt = now();
     // No answer means unknown, not lost: look again, ever sooner, until the deadline.
     const pause = Math.max((this.deadline - time) / 2, this.renewal / 30);
     this.engine.scheduler.set(this, Math.min(time + pause, this.deadline));

@@ -43,3 +43,15 @@ function groupSize(batch: readonly Operation[], start: number): number {
   while (batch[end]?.group === batch[start]?.group) end++;
   return end - start;
 }
+
+/** One call per slot. An operation that was turned away goes by itself, as a slot that is moving demands. */
+export function splitBatch(batch: readonly Operation[]): Iterable<Operation[]> {
+  const calls = new Map<number | Operation, Operation[]>();
+  for (const operation of batch) {
+    const together = operation.refusals > 0 ? operation : operation.slot;
+    const call = calls.get(together);
+    if (call) call.push(operation);
+    else calls.set(together, [operation]);
+  }
+  return calls.values();
+}

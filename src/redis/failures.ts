@@ -1,11 +1,18 @@
 import { BatonError, ConnectionError, KeyClashError } from '../errors.js';
 
 // Matched anywhere in the text, because Redis 6.2 wraps the errors of a script in its own.
-const PASSING = /\b(?:LOADING|BUSY|NOSCRIPT|READONLY|MASTERDOWN|NOREPLICAS|UNBLOCKED)\b|max number of clients/;
+const PASSING =
+  /\b(?:LOADING|BUSY|NOSCRIPT|READONLY|MASTERDOWN|NOREPLICAS|UNBLOCKED|MOVED|ASK|TRYAGAIN|CLUSTERDOWN|CROSSSLOT)\b|non local key|cluster is down|max number of clients/;
+
+/** No fault at all: the operation only has to go another way. */
+export const REROUTED = new Error('The slot map has changed');
+const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY/;
 
 const ADVICE: readonly (readonly [RegExp, string])[] = [
   [/WRONGPASS|NOAUTH|invalid password/, 'Check the user name and password.'],
   [/NOPERM|can't run this command|can't access|ACL failure/, 'Grant this user what the deployment guide lists.'],
+  [/^(?:MOVED|ASK) /, 'This is a Cluster, so the user needs CLUSTER SLOTS.'],
+  [/certificate/, 'Pass the right CA as tls.ca in the ioredis options.'],
   [/OOM/, 'Free some memory on the server or raise maxmemory.'],
   [/DB index|SELECT is not allowed/, 'Check the database number.'],
 ];
@@ -17,7 +24,9 @@ export class Refusal extends Error {
 
 /** Whether the same command would only fail the same way again. */
 export function isPermanent(error: Error): boolean {
-  return error instanceof Refusal && !PASSING.test(error.message);
+  return error instanceof Refusal
+    ? !PASSING.test(error.message)
+    : BAD_CERTIFICATE.test(String(Reflect.get(error, 'code')));
 }
 
 /** A copy that is safe to log: ioredis attaches a failed command's arguments, and Redis may quote them. */

@@ -4,40 +4,46 @@ import { Socket } from './socket.js';
 
 /** How long a new connection holds its first operations back, so that they are made while subscribed. */
 const SUBSCRIBE_PATIENCE = 250;
+/** How often a subscription that the server has never shown is made anew, in checks. */
+const RETRY_UNSEEN = 10;
 
 export interface InboxUser {
-  letter(text: string): void;
-  /** Anything published before this is lost. */
-  subscribed(): void;
+  /** On Cluster: a hash tag that puts `channel` on this node, if there is one. */
+  tagFor(channel: string): string | undefined;
+  letter(text: string, sharded: boolean): void;
+  /** The subscription has begun or ended, so messages may have been missed. */
+  changed(): void;
   refused(error: Error): void;
 }
 
 /** A client's one subscription on a server, where grants and evictions arrive. */
 export class Inbox {
+  /** Whether the server is known to see the subscription. Only then may its absence mean that the client is dead. */
   listening = false;
+  /** What follows the channel's name in its sharded form; empty if there is none. */
+  tag = '';
+  /** Why the server will not have it. */
+  refusal: Error | undefined;
   readonly #socket: Socket;
+  readonly #channel: string;
+  readonly #user: InboxUser;
+  #subscription: { unseen: number } | undefined;
   #settle: (() => void) | undefined;
 
-  constructor(options: RedisOptions, channel: string, user: InboxUser) {
-    this.#socket = new Socket(options, {
-      prepare: async () => {
-        await this.#socket.ask('subscribe', channel);
-        this.listening = true;
-        this.#settle?.();
-        user.subscribed();
-      },
-      closed: (error) => {
-        this.listening = false;
-        if (isPermanent(error)) user.refused(error);
-        this.#settle?.();
-      },
-      message: (text) => user.letter(text),
+  constructor(options: RedisOptions, silenceLimit: number, channel: string, user: InboxUser) {
+    this.#channel = channel;
+    this.#user = user;
+    this.#socket = new Socket(options, silenceLimit, {
+      prepare: () => this.#subscribe(),
+      closed: (error) => this.#closed(error),
+      beat: () => this.#socket.ask('ping').catch(() => {}),
+      message: (text, sharded) => user.letter(text, sharded),
     });
   }
 
   /** Resolves once subscribed, refused or slow: locks work without an inbox, only less promptly. */
   async open(): Promise<void> {
-    if (this.listening) return;
+    if (this.#subscription) return;
     this.#socket.start();
     await new Promise<void>((resolve) => {
       this.#settle = resolve;
@@ -45,7 +51,46 @@ export class Inbox {
     });
   }
 
+  /**
+   * Asks the server behind `commands` whether it sees the subscription. It does not if the channel's slot has
+   * moved, or if a failover has left the two connections on different servers.
+   */
+  async check(commands: Socket): Promise<void> {
+    const subscription = this.#subscription;
+    if (!subscription) return;
+    const reply = await commands.askIfAllowed('pubsub', this.tag ? 'shardnumsub' : 'numsub', this.#channel + this.tag);
+    if (subscription !== this.#subscription || !Array.isArray(reply)) return;
+    const wasListening = this.listening;
+    this.listening = reply[1] > 0;
+    if (this.listening && !wasListening) this.#user.changed();
+    if (!this.listening && (wasListening || ++subscription.unseen === RETRY_UNSEEN)) {
+      this.#socket.reset(new Error('The server does not see the subscription'));
+    }
+  }
+
   close(): void {
     this.#socket.stop();
+  }
+
+  async #subscribe(): Promise<void> {
+    // On Cluster the classic channel is the way round for a script that cannot reach the sharded one.
+    await this.#socket.ask('subscribe', this.#channel);
+    const tag = this.#user.tagFor(this.#channel);
+    this.tag = tag && (await this.#socket.askIfAllowed('ssubscribe', this.#channel + tag)) ? tag : '';
+    this.#subscription = { unseen: 0 };
+    this.refusal = undefined;
+    this.#settle?.();
+  }
+
+  #closed(error: Error): void {
+    const wasListening = this.listening;
+    this.listening = false;
+    this.#subscription = undefined;
+    if (isPermanent(error)) {
+      if (!this.refusal) this.#user.refused(error);
+      this.refusal = error;
+    }
+    this.#settle?.();
+    if (wasListening) this.#user.changed();
   }
 }

@@ -1,24 +1,18 @@
-import type { RedisOptions } from 'ioredis';
 import { List, ListNode } from '../support/list.js';
 import { now } from '../support/time.js';
-import { BATCH_SIZE, encodeBatch, takeBatch } from './batch.js';
-import { Refusal, refusalError } from './failures.js';
-import { Inbox } from './inbox.js';
-import { type Operation, Session, type StoreListener } from './operation.js';
-import { parseMessage, parseReply } from './protocol.js';
-import { SCRIPT, SCRIPT_SHA } from './script.js';
-import { Socket } from './socket.js';
+import { BATCH_SIZE, encodeBatch, splitBatch, takeBatch } from './batch.js';
+import { Connection, type ConnectionSettings, type Role } from './connection.js';
+import { REROUTED, Refusal } from './failures.js';
+import type { Operation, Session } from './operation.js';
+import { parseReply, type Reply, tookEffect } from './protocol.js';
+import { SCRIPT_SHA } from './script.js';
 
 /** Enough to keep Redis busy, and few enough that their replies never hold the event loop for long. */
 const MOST_IN_FLIGHT = 2048;
+/** A connection that is being made gets this long before an urgent operation starts another. */
+const CONNECT_PATIENCE = 500;
 
-export interface LinkSettings {
-  readonly clientId: string;
-  /** "<pid> <host> <label>" */
-  readonly identity: string;
-  readonly channelPrefix: string;
-  readonly commandTimeout: number;
-  readonly listener: StoreListener;
+export interface LinkSettings extends ConnectionSettings {
   /** Decides what becomes of an operation that was not answered. */
   setBack(operation: Operation, error: Error): void;
 }
@@ -39,40 +33,42 @@ class Call extends ListNode<Call> {
 export class Link {
   /** When Redis last answered a call, or was given one after a pause. */
   progressAt = 0;
-  /** Why there is no session. */
-  failure: Error | undefined;
+  /** Whether one call may not span slots: on Cluster, and behind a proxy that has said so. */
+  splits: boolean;
+  readonly connection: Connection;
   readonly #settings: LinkSettings;
-  readonly #socket: Socket;
-  readonly #inbox: Inbox;
   readonly #outbox = new List<Operation>();
   readonly #calls = new List<Call>();
-  readonly #card: string;
-  /** What the script is told of this client, when it is not subscribed and when it is. */
-  readonly #callers: readonly string[];
-  #session: Session | undefined;
   #serial = 0;
   #inFlight = 0;
   #flushScheduled = false;
+  #droppedAt = 0;
 
-  constructor(options: RedisOptions, settings: LinkSettings) {
-    const { clientId, channelPrefix, listener } = settings;
+  constructor(role: Role, settings: LinkSettings) {
     this.#settings = settings;
-    this.#card = `${clientId} ${settings.identity}`;
-    const { commandTimeout } = settings;
-    this.#callers = [false, true].map((listening) => JSON.stringify({ commandTimeout, channelPrefix, listening }));
-    this.#socket = new Socket(options, { prepare: () => this.#prepare(), closed: (error) => this.#closed(error) });
-    this.#inbox = new Inbox(options, channelPrefix + clientId, {
-      letter: (text) => this.#deliver(text.split('\n'), 0),
-      subscribed: () => this.#session && listener.unsure(this.#session),
-      refused: (error) => listener.error(refusalError(undefined, error)),
-    });
+    this.splits = role.tagFor !== undefined;
+    this.connection = new Connection(
+      role,
+      settings,
+      () => {
+        for (const operation of this.#outbox.drain()) this.send(operation);
+      },
+      (error) => this.#dropped(error),
+    );
+  }
+
+  get idle(): boolean {
+    return this.#inFlight === 0 && this.#outbox.size === 0;
   }
 
   send(operation: Operation): void {
+    const { session, failure, socket, inbox } = this.connection;
     this.#outbox.push(operation);
-    if (!this.#session) {
-      operation.setback ??= this.failure;
-      this.#socket.start();
+    if (!session) {
+      operation.setback ??= failure;
+      socket.start();
+    } else if (inbox.refusal && operation.ask.listens && /channel/.test(inbox.refusal.message)) {
+      this.#failForChannels(operation, inbox.refusal);
     } else if (this.#outbox.size >= BATCH_SIZE && !operation.group) {
       this.#flush();
     } else if (!this.#flushScheduled) {
@@ -83,39 +79,46 @@ export class Link {
     }
   }
 
+  /** Starts a new connection if nothing has come of this one `since`, because a hold cannot wait it out. */
+  hurry(since: number): void {
+    const { session, socket } = this.connection;
+    const stuck = session ? this.progressAt < since : now() - this.#droppedAt > CONNECT_PATIENCE;
+    if (stuck) socket.reset(new Error('A renewal went unanswered'));
+  }
+
+  /** Hands its operations back, to go another way. */
+  retire(): void {
+    this.connection.close();
+    this.#dropped(undefined);
+  }
+
   close(): void {
-    this.#session = undefined;
+    this.connection.close();
+    this.connection.session = undefined;
     this.#calls.drain();
-    this.#socket.stop();
-    this.#inbox.close();
   }
 
-  async #prepare(): Promise<void> {
-    const session = new Session();
-    const sentAt = now();
-    const [time] = await Promise.all([
-      this.#socket.ask('time'),
-      this.#socket.ask('script', 'load', SCRIPT),
-      this.#inbox.open(),
-    ]);
-    const [seconds, micros] = time as [string, string];
-    session.readClock(seconds, micros, sentAt, now());
-    this.#session = session;
-    this.failure = undefined;
-    this.#flush();
+  /** A missing permission would otherwise show only under contention, as slow hand-offs for every client. */
+  #failForChannels(operation: Operation, refusal: Error): void {
+    const { inbox } = this.connection;
+    operation.unlink();
+    inbox.open();
+    queueMicrotask(() => this.#settings.setBack(operation, refusal));
   }
 
-  #closed(error: Error): void {
-    const session = this.#session;
-    this.#session = undefined;
-    this.failure = error;
-    const unanswered = this.#calls.drain().flatMap((call) => call.operations);
+  #dropped(error: Error | undefined): void {
+    const { connection } = this;
+    const { session } = connection;
+    connection.session = undefined;
+    connection.failure = error;
+    this.#droppedAt = now();
     this.#inFlight = 0;
+    const unanswered = this.#calls.drain().flatMap((call) => call.operations);
     for (const operation of unanswered) operation.sender.doubted = true;
-    for (const operation of [...unanswered, ...this.#outbox.drain()]) this.#settings.setBack(operation, error);
-    if (!session) return;
-    session.open = false;
-    this.#settings.listener.unsure(session);
+    for (const operation of [...connection.replicas.disconnected(), ...unanswered, ...this.#outbox.drain()]) {
+      this.#settings.setBack(operation, error ?? REROUTED);
+    }
+    if (session) this.#settings.listener.unsure(session);
   }
 
   readonly #flushOnTick = (): void => {
@@ -124,12 +127,26 @@ export class Link {
   };
 
   #flush(): void {
-    while (this.#session && this.#outbox.size > 0 && this.#inFlight < MOST_IN_FLIGHT) {
-      this.#call(takeBatch(this.#outbox), this.#session);
+    const { session, socket, replicas } = this.connection;
+    if (!session || this.#outbox.size === 0) return;
+    if (this.splits || replicas.required > 0) socket.corked(() => this.#write(session));
+    else this.#write(session);
+  }
+
+  #write(session: Session): void {
+    const { replicas } = this.connection;
+    let mayGrant = false;
+    while (this.#outbox.size > 0 && this.#inFlight < MOST_IN_FLIGHT) {
+      const batch = takeBatch(this.#outbox);
+      mayGrant ||= replicas.required > 0 && batch.some(({ ask }) => ask.replicated);
+      if (this.splits) for (const part of splitBatch(batch)) this.#call(part, session);
+      else this.#call(batch, session);
     }
+    if (mayGrant) replicas.follow(this.#serial);
   }
 
   #call(operations: Operation[], session: Session): void {
+    const { socket, card, caller } = this.connection;
     const call = new Call(++this.#serial, operations, session);
     if (this.#inFlight === 0) this.progressAt = call.sentAt;
     this.#inFlight += operations.length;
@@ -139,11 +156,12 @@ export class Link {
       operation.sentAt = call.sentAt;
       args.push(operation.sender.key);
     }
-    // A call that reaches Redis after its callers have given up does nothing.
+    // A call that reaches Redis after its callers have given up takes nothing.
     const voidAfter = Math.ceil(session.serverTime + call.sentAt - session.receivedAt + this.#settings.commandTimeout);
-    args.push(this.#card, this.#callers[Number(this.#inbox.listening)] as string, call.serial, voidAfter);
+    args.push(card, caller, call.serial, voidAfter);
     encodeBatch(operations, args);
-    this.#socket.send(
+    if (operations[0]?.detour) socket.ask('asking').catch(() => {});
+    socket.send(
       'evalsha',
       args,
       (reply) => this.#answered(call, String(reply)),
@@ -154,8 +172,8 @@ export class Link {
   #answered(call: Call, text: string): void {
     const lines = text.split('\n');
     const [serial, seconds, micros] = (lines[0] as string).split(' ');
-    if (Number(serial) !== call.serial) {
-      this.#socket.reset(new Error('Replies came out of order'));
+    if (call.list && Number(serial) !== call.serial) {
+      this.connection.socket.reset(new Error('Replies came out of order'));
       return;
     }
     if (!this.#finish(call)) return;
@@ -163,21 +181,38 @@ export class Link {
     this.progressAt = now();
     if (seconds) session.readClock(seconds, micros, call.sentAt, this.progressAt);
     for (let index = 0; index < operations.length; index++) {
-      const operation = operations[index] as Operation;
-      if (operation.withdrawn) continue;
-      const reply = parseReply(lines[index + 1] as string);
-      if (reply.outcome === 'late') this.#settings.setBack(operation, new Error('The call reached Redis too late'));
-      else if (reply.outcome === 'error') this.#settings.setBack(operation, new Refusal(reply.detail));
-      else operation.sender.answered(reply, call.sentAt, session);
+      this.#hand(operations[index] as Operation, parseReply(lines[index + 1] as string), call);
     }
-    this.#deliver(lines, operations.length + 1);
+    if (lines.length > operations.length + 1) this.connection.deliver(lines.slice(operations.length + 1), true);
+  }
+
+  #hand(operation: Operation, reply: Reply, { serial, sentAt, session }: Call): void {
+    const { replicas } = this.connection;
+    if (operation.withdrawn) return;
+    if (reply.outcome === 'late') {
+      this.#settings.setBack(operation, new Error('The call reached Redis too late'));
+    } else if (reply.outcome === 'error') {
+      this.#turnedAway(operation, new Refusal(reply.detail));
+    } else if (replicas.required > 0 && operation.ask.replicated && tookEffect(reply)) {
+      const confirm = (): void => operation.sender.answered(reply, sentAt, session);
+      replicas.hold({ operation, serial, since: sentAt, confirm });
+    } else {
+      operation.sender.answered(reply, sentAt, session);
+    }
   }
 
   #refused(call: Call, error: Error): void {
     // A broken connection is dealt with once, when it has closed.
     if (!(error instanceof Refusal) || !this.#finish(call)) return;
-    if (error.message.startsWith('NOSCRIPT')) this.#socket.ask('script', 'load', SCRIPT).catch(() => {});
-    for (const operation of call.operations) this.#settings.setBack(operation, error);
+    if (error.message.startsWith('NOSCRIPT')) this.connection.loadScript().catch(() => {});
+    if (error.message.includes('CROSSSLOT')) this.splits = true;
+    for (const operation of call.operations) this.#turnedAway(operation, error);
+  }
+
+  #turnedAway(operation: Operation, refusal: Error): void {
+    // A demoted primary closes no connection by itself.
+    if (refusal.message.includes('READONLY')) this.connection.socket.reset(refusal);
+    this.#settings.setBack(operation, refusal);
   }
 
   #finish(call: Call): boolean {
@@ -187,11 +222,5 @@ export class Link {
     this.#inFlight -= call.operations.length;
     if (wasFull) setImmediate(this.#flushOnTick);
     return true;
-  }
-
-  #deliver(lines: readonly string[], from: number): void {
-    for (let index = from; index < lines.length; index++) {
-      this.#settings.listener.message(parseMessage(lines[index] as string), this.#session);
-    }
   }
 }

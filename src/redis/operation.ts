@@ -1,6 +1,7 @@
 import { ListNode } from '../support/list.js';
 import { now } from '../support/time.js';
 import type { Ask, Message, Reply } from './protocol.js';
+import { slotOf } from './slot.js';
 
 /** The request that an operation is about, and where its result goes. */
 export interface Sender {
@@ -16,7 +17,6 @@ export interface Sender {
 
 /** One unbroken connection to one server, with the latest reading of that server's clock. */
 export class Session {
-  open = true;
   serverTime = 0;
   /** The reading was taken between these two local times. */
   sentAt = 0;
@@ -46,6 +46,10 @@ export class Operation extends ListNode<Operation> {
   sentAt = 0;
   /** Why it has had to wait or be sent again. */
   setback: Error | undefined = undefined;
+  refusals = 0;
+  /** The node that an ASK reply sends it to, once. */
+  detour: string | undefined = undefined;
+  #slot = -1;
 
   /** Neighbouring acquisitions of one `group` are granted all or none. */
   constructor(
@@ -54,6 +58,11 @@ export class Operation extends ListNode<Operation> {
     readonly group: object | undefined,
   ) {
     super();
+  }
+
+  get slot(): number {
+    if (this.#slot < 0) this.#slot = slotOf(this.sender.key);
+    return this.#slot;
   }
 
   /** A copy that has already left may still run. */

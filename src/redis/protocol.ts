@@ -5,10 +5,20 @@ export interface Ask {
   readonly shortcut: string;
   readonly lease: string;
   readonly terms: string;
+  /** Its success counts only once the replicas have it. */
+  readonly replicated: boolean;
+  /** It may lead to messages for this client. */
+  readonly listens: boolean;
 }
 
 function ask(terms: { verb: string; [term: string]: unknown }, lease = 0, shortcut = false): Ask {
-  return { shortcut: shortcut ? terms.verb : '', lease: String(lease), terms: JSON.stringify(terms) };
+  return {
+    shortcut: shortcut ? terms.verb : '',
+    lease: String(lease),
+    terms: JSON.stringify(terms),
+    replicated: lease > 0,
+    listens: terms.verb === 'acquire',
+  };
 }
 
 /** What a request asks of a lock. One instance serves many requests, so that its terms are encoded once. */
@@ -83,6 +93,10 @@ export function parseReply(line: string): Reply {
   if (line === 'ok') return OK;
   const [outcome, value = 0, ...detail] = line.split(' ');
   return { outcome: outcome as Outcome, value: Number(value), detail: detail.join(' ') };
+}
+
+export function tookEffect({ outcome }: Reply): boolean {
+  return outcome === 'granted' || outcome === 'found' || outcome === 'ok';
 }
 
 /** News about a request: "<kind> <id> <value> <detail>". */

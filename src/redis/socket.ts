@@ -2,6 +2,8 @@ import { Redis, type RedisOptions } from 'ioredis';
 import pRetry from 'p-retry';
 import { isPermanent, withoutSecrets } from './failures.js';
 
+const BEAT_PERIOD = 1000;
+
 /** Baton decides for itself what is sent again and when, so ioredis must not queue, resend or rewrite anything. */
 const PLAIN_CONNECTION = {
   lazyConnect: true,
@@ -22,7 +24,13 @@ const PLAIN_CONNECTION = {
   stringNumbers: false,
   showFriendlyErrorStack: false,
   monitor: false,
+  readOnly: false,
   noDelay: true,
+  role: 'master',
+  // Without it, a demoted primary takes writes for some ten seconds more.
+  failoverDetector: true,
+  sentinelRetryStrategy: () => null,
+  sentinelReconnectStrategy: () => 1000,
 } as const;
 
 export interface SocketUser {
@@ -30,26 +38,43 @@ export interface SocketUser {
   prepare(): Promise<void>;
   /** The connection has ended or could not be made. After a permanent error it waits for `start`. */
   closed(error: Error): void;
-  message?(text: string): void;
+  /** Called every second. It must send something, or a half-open connection would go unnoticed. */
+  beat?(): void;
+  message?(text: string, sharded: boolean): void;
 }
 
-/** A connection that comes back by itself. It keeps the credentials out of everything that it lets out. */
+/**
+ * A connection that comes back by itself, and that is dropped when it owes a reply for `silenceLimit` ms.
+ * It keeps the credentials out of everything that it lets out.
+ */
 export class Socket {
   readonly #redis: Redis;
   readonly #secrets: readonly unknown[];
   readonly #user: SocketUser;
+  readonly #silenceLimit: number;
   readonly #stopped = new AbortController();
   #running = false;
+  #working = false;
+  #unanswered = 0;
   #error: Error | undefined;
 
-  constructor(options: RedisOptions, user: SocketUser) {
+  constructor(options: RedisOptions, silenceLimit: number, user: SocketUser) {
     this.#user = user;
+    this.#silenceLimit = silenceLimit;
     this.#secrets = [options.password, options.sentinelPassword];
-    this.#redis = new Redis({ ...options, ...PLAIN_CONNECTION });
+    // A frozen Sentinel must leave time to ask the others.
+    const sentinelCommandTimeout = Math.ceil(silenceLimit / 3);
+    this.#redis = new Redis({ ...options, ...PLAIN_CONNECTION, connectTimeout: silenceLimit, sentinelCommandTimeout });
     this.#redis.on('error', (error) => {
       this.#error ??= withoutSecrets(error, this.#secrets);
     });
-    this.#redis.on('message', (_channel, text) => user.message?.(text));
+    this.#redis.on('message', (_channel, text) => user.message?.(text, false));
+    this.#redis.on('smessage', (_channel, text) => user.message?.(text, true));
+  }
+
+  /** The server at the other end. */
+  get peer(): string {
+    return `${this.#redis.stream?.remoteAddress}:${this.#redis.stream?.remotePort}`;
   }
 
   start(): void {
@@ -61,7 +86,7 @@ export class Socket {
 
   stop(): void {
     this.#stopped.abort();
-    if (this.#redis.status !== 'end') this.#redis.disconnect();
+    this.#redis.disconnect();
   }
 
   /** Drops the connection, so that a new one is made. */
@@ -71,11 +96,26 @@ export class Socket {
   }
 
   send(command: string, args: (string | number)[], done: (reply: unknown) => void, fail: (error: Error) => void): void {
-    this.#redis.call(command, args).then(done, (error) => fail(withoutSecrets(error, this.#secrets)));
+    this.#unanswered++;
+    this.#redis.call(command, args).then(
+      (reply) => {
+        this.#unanswered--;
+        done(reply);
+      },
+      (error) => {
+        this.#unanswered--;
+        fail(withoutSecrets(error, this.#secrets));
+      },
+    );
   }
 
   ask(command: string, ...args: (string | number)[]): Promise<unknown> {
     return new Promise((resolve, reject) => this.send(command, args, resolve, reject));
+  }
+
+  /** For a command that a server may have switched off or keep from this user: then the answer is undefined. */
+  askIfAllowed(command: string, ...args: (string | number)[]): Promise<unknown> {
+    return this.ask(command, ...args).catch((error: Error) => (isPermanent(error) ? undefined : Promise.reject(error)));
   }
 
   /** Everything that `write` sends leaves in one system call. */
@@ -104,20 +144,44 @@ export class Socket {
   async #connectAndServe(): Promise<void> {
     this.#error = undefined;
     const ended = new Promise((resolve) => this.#redis.once('end', resolve));
-    let worked = false;
+    const watch = this.#watch();
     try {
       await this.#redis.connect();
       // ioredis only emits a failed SELECT, and would carry on in database 0.
       if (this.#error) throw this.#error;
       await this.#user.prepare();
-      worked = true;
+      this.#working = true;
     } catch (error) {
       this.reset(withoutSecrets(error as Error, this.#secrets));
     }
     await ended;
+    clearInterval(watch);
+    const worked = this.#working;
     const error = this.#error ?? new Error('The connection was closed');
+    this.#working = false;
     if (!worked && isPermanent(error)) this.#running = false;
     if (!this.#stopped.signal.aborted) this.#user.closed(error);
     if (!worked) throw error;
+  }
+
+  /** Silence is counted in ticks, so that a stall of this process is not taken for one of the server. */
+  #watch(): NodeJS.Timeout {
+    const tick = Math.min(this.#silenceLimit / 4, BEAT_PERIOD / 4);
+    let heard: number | undefined;
+    let silence = 0;
+    let sinceBeat = 0;
+    return setInterval(() => {
+      const { stream } = this.#redis;
+      const owes = stream?.destroyed === false && (!this.#working || this.#unanswered > 0);
+      silence = owes && stream.bytesRead === heard ? silence + tick : 0;
+      heard = stream?.bytesRead;
+      sinceBeat += tick;
+      if (silence > this.#silenceLimit) {
+        this.reset(new Error(`The connection was silent for ${this.#silenceLimit} ms`));
+      } else if (sinceBeat >= BEAT_PERIOD && this.#working && silence === 0) {
+        sinceBeat = 0;
+        this.#user.beat?.();
+      }
+    }, tick).unref();
   }
 }

@@ -1,18 +1,22 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
-import { ConnectionError } from '../errors.js';
-import { isPermanent, Refusal, refusalError } from './failures.js';
-import { Link } from './link.js';
+import type { RedisOptions } from 'ioredis';
+import { ConnectionError, ReplicationError } from '../errors.js';
+import { isPermanent, REROUTED, Refusal, refusalError } from './failures.js';
 import type { Operation, StoreListener } from './operation.js';
+import type { ReplicaSetting } from './replicas.js';
+import { Router } from './router.js';
 import { resolveTarget, type Target } from './target.js';
 
-/** The pause before an operation that Redis turned away for the moment is sent again. */
+/** An operation that Redis turns away for the moment is sent again at once a few times, then after a pause. */
+const PROMPT_RETRIES = 3;
 const RETRY_PAUSE = 25;
 
 export interface StoreSettings {
   readonly prefix: string;
   readonly label: string | undefined;
   readonly commandTimeout: number;
+  readonly replicas: ReplicaSetting;
 }
 
 /** Redis as the engine sees it: every operation is answered in the end, withdrawn, or fails for good. */
@@ -22,27 +26,22 @@ export class Store {
   readonly address: string;
   readonly #prefix: string;
   readonly #commandTimeout: number;
-  readonly #link: Link;
+  readonly #router: Router;
   #paused: Operation[] = [];
   #pauseTimer: NodeJS.Timeout | undefined;
 
   constructor(target: Target | undefined, settings: StoreSettings, listener: StoreListener) {
-    const options = resolveTarget(target);
-    this.address = JSON.stringify([
-      options.host,
-      options.port,
-      options.path,
-      options.sentinels,
-      options.name,
-      options.db || 0,
-    ]);
-    this.#prefix = `${options.keyPrefix ?? ''}${settings.prefix}`.toWellFormed();
+    const seeds = resolveTarget(target);
+    const { host = 'localhost', port = 6379, path, sentinels, name, db, keyPrefix } = seeds[0] as RedisOptions;
+    this.address = JSON.stringify([sentinels ? [sentinels, name] : (path ?? `${host}:${port}`), db || 0]);
+    this.#prefix = `${keyPrefix ?? ''}${settings.prefix}`.toWellFormed();
     this.#commandTimeout = settings.commandTimeout;
-    this.#link = new Link(options, {
+    this.#router = new Router(seeds, {
       clientId: this.clientId,
       identity: `${process.pid} ${hostname().replace(/\s/g, '_')} ${settings.label ?? ''}`,
       channelPrefix: `${this.#prefix}inbox:`,
       commandTimeout: settings.commandTimeout,
+      replicas: settings.replicas,
       listener,
       setBack: (operation, error) => this.#setBack(operation, error),
     });
@@ -53,36 +52,50 @@ export class Store {
   }
 
   send(operation: Operation): void {
-    this.#link.send(operation);
+    const link = this.#router.linkFor(operation);
+    link.send(operation);
+    if (link.connection.failure) this.#router.lookAgain();
+  }
+
+  /** `operation` has been unanswered `since`, and cannot wait for `commandTimeout`. */
+  hurry(operation: Operation, since: number): void {
+    this.#router.lookAgain();
+    // A primary that waits for its replicas is not silent.
+    if (!(operation.setback instanceof ReplicationError)) this.#router.linkFor(operation).hurry(since);
   }
 
   /** Since when Redis has owed an answer. Time in line behind calls that it does answer is not held against it. */
   silentSince(operation: Operation): number {
-    return operation.setback ? operation.createdAt : Math.max(operation.createdAt, this.#link.progressAt);
+    return operation.setback
+      ? operation.createdAt
+      : Math.max(operation.createdAt, this.#router.linkFor(operation).progressAt);
   }
 
   /** The error for a caller who gives up on `operation`. */
   explainSilence(operation: Operation): Error {
-    const cause = operation.setback ?? this.#link.failure ?? new Error('No reply');
+    if (operation.setback instanceof ReplicationError) return operation.setback;
+    const cause = this.#router.linkFor(operation).connection.failure ?? operation.setback ?? new Error('No reply');
     const problem = `no answer from Redis in ${this.#commandTimeout} ms (${cause.message}). Check that it is up and reachable.`;
     return new ConnectionError(operation.sender.name, problem, cause, true);
   }
 
   close(): void {
     clearTimeout(this.#pauseTimer);
-    this.#link.close();
+    this.#router.close();
   }
 
   #setBack(operation: Operation, error: Error): void {
     if (operation.withdrawn) return;
-    operation.setback = error;
-    if (isPermanent(error)) {
+    const redirected = this.#router.redirect(operation, error);
+    const redirectedBlindly = !redirected && /^(?:MOVED|ASK) /.test(error.message);
+    if (isPermanent(error) || redirectedBlindly) {
       operation.sender.failed(refusalError(operation.sender.name, error));
-    } else if (error instanceof Refusal) {
-      if (this.#paused.push(operation) === 1) this.#pauseTimer = setTimeout(() => this.#resume(), RETRY_PAUSE);
-    } else {
-      this.send(operation);
+      return;
     }
+    if (error !== REROUTED) operation.setback = error;
+    if (error !== REROUTED && !operation.detour) this.#router.lookAgain();
+    if (!(error instanceof Refusal) || ++operation.refusals <= PROMPT_RETRIES) this.send(operation);
+    else if (this.#paused.push(operation) === 1) this.#pauseTimer = setTimeout(() => this.#resume(), RETRY_PAUSE);
   }
 
   #resume(): void {

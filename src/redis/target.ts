@@ -1,6 +1,6 @@
-import { unescape as unescapeUrl } from 'node:querystring';
-import type { RedisOptions } from 'ioredis';
+import type { ClusterOptions, RedisOptions } from 'ioredis';
 import { describe } from '../support/describe.js';
+import { parseUrl } from './url.js';
 
 /** An application's own ioredis client. Structural, because the classes of ioredis 5 and 6 do not match. */
 export interface IoredisClient {
@@ -8,38 +8,44 @@ export interface IoredisClient {
   readonly options: object;
 }
 
-/** Where Redis is: a URL, ioredis options, or an ioredis client whose settings are copied. */
-export type Target = string | URL | RedisOptions | IoredisClient;
+type Server = string | URL | RedisOptions;
 
-export function resolveTarget(target: Target | undefined): RedisOptions {
-  const given = target ?? (process.env.REDIS_URL?.trim() || 'redis://127.0.0.1:6379');
-  if (typeof given === 'string' || given instanceof URL) return parseUrl(String(given).trim());
-  if (typeof given !== 'object') {
-    throw new TypeError(`The target must be a URL, ioredis options or an ioredis client, not ${describe(given)}.`);
-  }
-  return { ...('isCluster' in given ? given.options : given) };
+/** Where Redis is: a URL, ioredis options, several of those for a Cluster, or an ioredis client to copy. */
+export type Target = Server | readonly Server[] | IoredisClient;
+
+/** The options of each server at which to start: one, unless they are nodes of a Cluster. */
+export function resolveTarget(target: Target | undefined): RedisOptions[] {
+  const seeds = resolve(target ?? (process.env.REDIS_URL?.trim() || 'redis://127.0.0.1:6379'));
+  if (seeds.length === 0) throw new RangeError('The target names no server.');
+  return seeds;
 }
 
-// No message quotes the URL, which may hold a password.
-function parseUrl(text: string): RedisOptions {
-  if (text.startsWith('/')) return { path: text };
-  const url = URL.parse(text.includes('://') ? text : `redis://${text}`);
-  if (!url?.hostname || url.hash) {
+function resolve(target: Target): RedisOptions[] {
+  if (typeof target === 'string' || target instanceof URL) return parseUrl(String(target).trim());
+  if (typeof target !== 'object' || target === null) {
+    throw new TypeError(`The target must be a URL, ioredis options or an ioredis client, not ${describe(target)}.`);
+  }
+  if (Array.isArray(target)) return target.flatMap(resolve);
+  if ('isCluster' in target) return target.isCluster ? clusterSeeds(target) : [{ ...target.options }];
+  // Each of these would otherwise mean localhost, and so a lock that excludes nobody.
+  if ('then' in target || 'sendCommand' in target || 'url' in target || 'socket' in target) {
     throw new TypeError(
-      'The Redis URL is not valid. Write redis://user:password@host:port/db, and percent-encode the password.',
+      'The target looks like a promise, or like a client or options of node-redis. Pass the URL itself.',
     );
   }
-  if (!/^rediss?:$/.test(url.protocol)) throw new TypeError('The Redis URL must start with redis:// or rediss://.');
-  const db = url.pathname.replace(/^\/|\/$/g, '') || url.searchParams.get('db') || '0';
-  if (!/^\d+$/.test(db)) throw new TypeError('The path of the Redis URL must be a database number.');
-  return {
-    host: url.hostname.replace(/^\[|\]$/g, ''),
-    port: Number(url.port || 6379),
-    db: Number(db),
-    username: unescapeUrl(url.username) || undefined,
-    password: unescapeUrl(url.password) || url.searchParams.get('password') || undefined,
-    keyPrefix: url.searchParams.get('keyPrefix') ?? undefined,
-    family: Number(url.searchParams.get('family')),
-    tls: url.protocol === 'rediss:' ? {} : undefined,
-  };
+  if ('watchdogTimeout' in target || 'prefix' in target) {
+    throw new TypeError("Baton's options are the second argument: createClient(target, options).");
+  }
+  return [{ ...(target as RedisOptions) }];
+}
+
+function clusterSeeds(cluster: IoredisClient): RedisOptions[] {
+  const { redisOptions, natMap, keyPrefix } = cluster.options as ClusterOptions;
+  const nodes: (Server | number)[] = Reflect.get(cluster, 'startupNodes');
+  return nodes
+    .flatMap((node) => (typeof node === 'number' ? { port: node } : resolve(node)))
+    .map((node) => {
+      const given = Object.fromEntries(Object.entries(node).filter(([, value]) => value));
+      return { host: '127.0.0.1', ...redisOptions, ...given, natMap, keyPrefix };
+    });
 }

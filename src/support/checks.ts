@@ -26,6 +26,12 @@ export function checkPositive(value: unknown, what: string): number {
   throw new RangeError(`${what} must be above 0 ms and at most ten years, not ${duration}.`);
 }
 
+export function checkCount(value: unknown, what: string, least: number, most = 1e9): number {
+  const count = checkNumber(value, what);
+  if (Number.isInteger(count) && count >= least && count <= most) return count;
+  throw new RangeError(`${what} must be a whole number from ${least} to ${most}, not ${count}.`);
+}
+
 export function checkFlag(value: unknown, what: string): boolean | undefined {
   if (value === undefined || typeof value === 'boolean') return value;
   throw new TypeError(`${what} must be true or false, not ${describe(value)}.`);

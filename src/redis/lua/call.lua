@@ -2,7 +2,7 @@
 -- A free lock is all fixed cost, so nothing is parsed or asked here until some part needs it.
 --
 -- KEYS  one key per operation, in order
--- ARGV  card       "<inbox> <pid> <host> <label>"
+-- ARGV  card       "<client id>[<hash tag of its sharded channel>] <pid> <host> <label>"
 --       caller     JSON: { commandTimeout, channelPrefix, listening }
 --       serial     echoed in the reply
 --       voidAfter  the server time after which this call must take nothing

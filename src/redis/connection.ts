@@ -1,0 +1,116 @@
+import type { RedisOptions } from 'ioredis';
+import { now } from '../support/time.js';
+import { Refusal, refusalError } from './failures.js';
+import { Inbox } from './inbox.js';
+import { Session, type StoreListener } from './operation.js';
+import { parseMessage } from './protocol.js';
+import { type ReplicaSetting, Replicas } from './replicas.js';
+import { SCRIPT } from './script.js';
+import { Socket } from './socket.js';
+
+export interface ConnectionSettings {
+  readonly clientId: string;
+  /** "<pid> <host> <label>" */
+  readonly identity: string;
+  readonly channelPrefix: string;
+  readonly commandTimeout: number;
+  readonly replicas: ReplicaSetting;
+  readonly listener: StoreListener;
+}
+
+/** What a server is to the client's router. */
+export interface Role {
+  readonly options: RedisOptions;
+  /** For a server not yet known to be a Cluster node: called with its reply to CLUSTER SLOTS if it is one. */
+  foundCluster?(slots: unknown): void;
+  /** For a Cluster node: a hash tag that puts `channel` on it. */
+  tagFor?(channel: string): string | undefined;
+}
+
+/** The two sockets to one server, and what is known through them: its clock, its replicas, the subscription. */
+export class Connection {
+  session: Session | undefined;
+  /** Why there is no session. */
+  failure: Error | undefined;
+  readonly socket: Socket;
+  readonly inbox: Inbox;
+  readonly replicas: Replicas;
+  readonly #settings: ConnectionSettings;
+  readonly #role: Role;
+  readonly #callers: readonly string[];
+  #closed = false;
+
+  constructor(role: Role, settings: ConnectionSettings, opened: () => void, closed: (error: Error) => void) {
+    const { clientId, channelPrefix, commandTimeout, listener } = settings;
+    this.#settings = settings;
+    this.#role = role;
+    this.#callers = [false, true].map((listening) => JSON.stringify({ commandTimeout, channelPrefix, listening }));
+    this.socket = new Socket(role.options, commandTimeout, {
+      prepare: () => this.#prepare().then(opened),
+      closed,
+      beat: () => this.#beat(),
+    });
+    this.replicas = new Replicas(this.socket, settings.replicas, commandTimeout);
+    this.inbox = new Inbox(role.options, commandTimeout, channelPrefix + clientId, {
+      tagFor: (channel) => role.tagFor?.(channel),
+      // On Cluster, a classic message may come from any node.
+      letter: (text, sharded) => this.deliver(text.split('\n'), sharded || !role.tagFor),
+      changed: () => this.session && listener.unsure(this.session),
+      refused: (error) => listener.error(refusalError(undefined, error)),
+    });
+  }
+
+  /** How the script knows this client. call.lua describes both. */
+  get card(): string {
+    return `${this.#settings.clientId}${this.inbox.tag} ${this.#settings.identity}`;
+  }
+
+  get caller(): string {
+    return this.#callers[Number(this.inbox.listening)] as string;
+  }
+
+  /** A pushed grant may be believed only if it comes from this server, and no replica has to confirm it. */
+  deliver(lines: readonly string[], fromThisServer: boolean): void {
+    for (const line of lines) {
+      const session = fromThisServer && this.replicas.required === 0 ? this.session : undefined;
+      this.#settings.listener.message(parseMessage(line), session);
+    }
+  }
+
+  loadScript(): Promise<unknown> {
+    return this.socket.ask('script', 'load', SCRIPT);
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.socket.stop();
+    this.inbox.close();
+  }
+
+  async #prepare(): Promise<void> {
+    const { socket, inbox } = this;
+    const subscribed = inbox.open();
+    const session = new Session();
+    const sentAt = now();
+    const readClock = (time: unknown): void => session.readClock(...(time as [string, string]), sentAt, now());
+    const { foundCluster } = this.#role;
+    await Promise.all([
+      // First, so that a replica of a Cluster is as good a start as any node.
+      foundCluster && socket.askIfAllowed('cluster', 'slots').then((slots) => slots && foundCluster(slots)),
+      socket.ask('time').then(readClock),
+      this.loadScript(),
+      this.replicas.count(true),
+      subscribed.then(() => inbox.check(socket)),
+    ]);
+    if (this.#closed) return;
+    this.session = session;
+    this.failure = undefined;
+  }
+
+  #beat(): void {
+    Promise.all([this.replicas.count(false), this.inbox.check(this.socket)]).catch((error: Error) => {
+      // A server that is merely busy keeps its connection.
+      if (!(error instanceof Refusal) && this.session) this.socket.reset(error);
+    });
+  }
+}

@@ -1,0 +1,156 @@
+import type { RedisOptions } from 'ioredis';
+import { Link, type LinkSettings } from './link.js';
+import type { Operation } from './operation.js';
+import { SLOTS, slotOf } from './slot.js';
+import { Socket } from './socket.js';
+
+/** The pause between two looks at the slot map while something is wrong. */
+const LOOK_PERIOD = 200;
+
+type Node = readonly [host: string | null, port: number];
+type SlotRange = readonly [first: number, last: number, primary: Node, ...replicas: Node[]];
+
+/**
+ * Finds each key's server. It begins with one link to the first seed, which is all that a single server or
+ * Sentinel needs, and switches to a link per primary if that turns out to be a Cluster node.
+ *
+ * ioredis's own Cluster cannot serve: it resends on its own, and parts a script from its WAIT on a redirect.
+ */
+export class Router {
+  readonly #seeds: readonly RedisOptions[];
+  readonly #settings: LinkSettings;
+  readonly #links = new Map<string, Link>();
+  #seedLink: Link | undefined;
+  /** The address of each slot's primary; empty unless this is a Cluster. */
+  #owners: string[] = [];
+  /** Every node of the latest map, replicas included. */
+  #known: string[] = [];
+  #looks = 0;
+  #lookTimer: NodeJS.Timeout | undefined;
+  readonly #probes = new Set<Socket>();
+  #closed = false;
+
+  constructor(seeds: readonly RedisOptions[], settings: LinkSettings) {
+    const options = seeds[0] as RedisOptions;
+    this.#seeds = seeds;
+    this.#settings = settings;
+    const foundCluster = options.sentinels ? undefined : (slots: unknown) => this.#adopt(slots, options);
+    this.#seedLink = new Link({ options, foundCluster }, settings);
+  }
+
+  linkFor(operation: Operation): Link {
+    if (this.#seedLink) return this.#seedLink;
+    // Any node will say where a slot has gone that the map does not cover.
+    return this.#linkTo(operation.detour ?? this.#owners[operation.slot] ?? (this.#known[0] as string));
+  }
+
+  /** Follows a MOVED or ASK reply. Returns whether `error` was one. */
+  redirect(operation: Operation, error: Error): boolean {
+    const [, kind, slot, host = '', port] = /^(MOVED|ASK) (\d+) (.*):(\d+)$/.exec(error.message) ?? [];
+    const from = operation.detour ?? this.#owners[operation.slot];
+    operation.detour = undefined;
+    if (!kind || !from) return false;
+    const address = this.#addressOf([host, Number(port)], splitAddress(from));
+    if (kind === 'ASK') operation.detour = address;
+    else this.#owners[Number(slot)] = address;
+    return true;
+  }
+
+  /** Reads the slot map again, and goes on doing so while a primary cannot be reached. */
+  lookAgain(): void {
+    if (this.#lookTimer || this.#closed || (this.#seedLink && this.#seeds.length === 1)) return;
+    this.#probe();
+    this.#lookTimer = setTimeout(() => {
+      this.#lookTimer = undefined;
+      const links = this.#seedLink ? [this.#seedLink] : [...this.#links.values()];
+      if (links.some((link) => link.connection.failure && !link.idle)) this.lookAgain();
+    }, LOOK_PERIOD);
+  }
+
+  close(): void {
+    this.#closed = true;
+    clearTimeout(this.#lookTimer);
+    for (const probe of this.#probes) probe.stop();
+    for (const link of [this.#seedLink, ...this.#links.values()]) link?.close();
+  }
+
+  /** Asks each node in turn on a connection of its own, because the ones in use may be cut off or out of date. */
+  #probe(): void {
+    const candidates = [...this.#known.map((address) => this.#optionsFor(address)), ...this.#seeds];
+    const options = candidates[this.#looks++ % candidates.length] as RedisOptions;
+    const end = (): void => {
+      this.#probes.delete(probe);
+      probe.stop();
+    };
+    const probe: Socket = new Socket(options, this.#settings.commandTimeout, {
+      prepare: async () => {
+        this.#adopt(await probe.ask('cluster', 'slots'), options);
+        end();
+      },
+      closed: end,
+    });
+    this.#probes.add(probe);
+    probe.start();
+  }
+
+  #adopt(reply: unknown, source: RedisOptions): void {
+    const ranges = reply as SlotRange[];
+    if (this.#closed) return;
+    if (ranges.length === 0) throw new Error('The Cluster has no slots yet');
+    this.#owners = new Array(SLOTS);
+    for (const [first, last, primary] of ranges) this.#owners.fill(this.#addressOf(primary, source), first, last + 1);
+    const addresses = (nodes: readonly Node[]): Set<string> =>
+      new Set(nodes.map((node) => this.#addressOf(node, source)));
+    this.#known = [...addresses(ranges.flatMap(([, , ...nodes]) => nodes))];
+    const primaries = addresses(ranges.map(([, , primary]) => primary));
+
+    const seedLink = this.#seedLink;
+    this.#seedLink = undefined;
+    seedLink?.retire();
+    for (const [address, link] of this.#links) {
+      // A node without slots may be receiving its first.
+      if (primaries.has(address) || (link.connection.session && !link.idle && !this.#known.includes(address))) continue;
+      this.#links.delete(address);
+      link.retire();
+    }
+  }
+
+  #linkTo(address: string): Link {
+    let link = this.#links.get(address);
+    if (!link) {
+      let subscriptions = 0;
+      const tagFor = (channel: string): string | undefined => {
+        // The last subscription may have ended because its slot moved.
+        if (subscriptions++ > 0) this.lookAgain();
+        return this.#tagFor(channel, address);
+      };
+      link = new Link({ options: this.#optionsFor(address), tagFor }, this.#settings);
+      this.#links.set(address, link);
+    }
+    return link;
+  }
+
+  #tagFor(channel: string, address: string): string | undefined {
+    for (let number = 0; number < 4 * SLOTS; number++) {
+      if (this.#owners[slotOf(`${channel}{${number}}`)] === address) return `{${number}}`;
+    }
+    return undefined;
+  }
+
+  /** A node that gives no host is on the same one as `source`. */
+  #addressOf([host, port]: Node, source: RedisOptions): string {
+    const address = `${host && host !== '?' ? host : (source.host ?? 'localhost')}:${port}`;
+    const { natMap } = this.#seeds[0] as RedisOptions;
+    const mapped = typeof natMap === 'function' ? natMap(address) : natMap?.[address];
+    return mapped ? `${mapped.host}:${mapped.port}` : address;
+  }
+
+  #optionsFor(address: string): RedisOptions {
+    return { ...this.#seeds[0], path: undefined, ...splitAddress(address) };
+  }
+}
+
+function splitAddress(address: string): { host: string; port: number } {
+  const colon = address.lastIndexOf(':');
+  return { host: address.slice(0, colon), port: Number(address.slice(colon + 1)) };
+}
