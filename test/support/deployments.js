@@ -1,4 +1,5 @@
 import { startServer } from './server.js';
+import { startCluster, startReplicated, startSentinel } from './topologies/index.js';
 
 /**
  * A deployment is a way to run Redis. Its `start()` resolves to:
@@ -17,5 +18,32 @@ export const standalone = {
       keysOf: (name) => server.admin.keys(`*${name}*`),
       stop: () => server.stop(),
     };
+  },
+};
+
+// The suites on these expect no failover, so a busy machine must not cause one.
+const PATIENCE = 30_000;
+
+export const replicated = {
+  title: 'a primary with a replica',
+  async start() {
+    const group = await startReplicated();
+    return { ...group, options: {}, keysOf: (name) => group.primary.admin.keys(`*${name}*`) };
+  },
+};
+
+export const sentinel = {
+  title: 'Sentinel',
+  async start() {
+    const group = await startSentinel({ downAfter: PATIENCE });
+    return { ...group, options: {}, keysOf: async (name) => (await group.primary()).admin.keys(`*${name}*`) };
+  },
+};
+
+export const cluster = {
+  title: 'a Cluster',
+  async start() {
+    const group = await startCluster({ nodeTimeout: PATIENCE });
+    return { ...group, options: {}, keysOf: (name) => group.keys(`*${name}*`) };
   },
 };

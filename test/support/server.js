@@ -33,6 +33,8 @@ export async function startServer({ args = [], port, config, keeps = [], pickPor
     host: HOST,
     port: running.port,
     password,
+    // The check needs INFO, which a test may remove.
+    enableReadyCheck: false,
     maxRetriesPerRequest: null,
     retryStrategy: () => ADMIN_RECONNECT_DELAY,
   });

@@ -9,7 +9,7 @@ export function startReplicated({ replicas: count = 1, args = [] } = {}) {
     const replicas = await inParallel(count, () => start({ args: dataArgs(...args, ...following(primary)) }));
     const settled = () => eventually(() => inSync(primary, replicas));
     await settled();
-    return { primary, replicas, target: primary.url, settled };
+    return { primary, replicas, servers: [primary, ...replicas], target: primary.url, settled };
   });
 }
 
