@@ -1,4 +1,3 @@
-import slotOf from 'cluster-key-slot';
 import { ask } from './members.js';
 
 /** The Cluster as `observer` sees it: one entry for each of `servers` that it knows. */
@@ -17,8 +16,7 @@ export async function viewOf(observer, servers) {
   return nodes.sort((a, b) => a.id.localeCompare(b.id));
 }
 
-export function ownerIn(view, key) {
-  const slot = slotOf(key);
+export function ownerIn(view, slot) {
   return view.find(({ ranges }) => ranges.some(([from, to = from]) => from <= slot && slot <= to));
 }
 

@@ -1,4 +1,3 @@
-import slotOf from 'cluster-key-slot';
 import { HOST } from '../server.js';
 import { inParallel } from '../waiting.js';
 import { layoutOf, ownerIn, primariesIn, replicasIn, viewOf } from './cluster-view.js';
@@ -58,6 +57,8 @@ function operate(servers, replicas) {
       return new Set(all.map(layoutOf)).size === 1 && primariesIn(all[0]).length === SHARDS && all[0];
     });
 
+  const slotOf = (key) => servers.find(({ isUp }) => isUp).admin.cluster('KEYSLOT', key);
+
   const primaries = async () => primariesIn(await view()).map(({ server }) => server);
 
   async function replicaOf(server) {
@@ -82,10 +83,10 @@ function operate(servers, replicas) {
    * is migrating, `during({ from, to, moveKeys })` runs; the keys stay where they are until it calls `moveKeys`.
    */
   async function moveSlot(key, { during } = {}) {
-    const slot = slotOf(key);
+    const slot = await slotOf(key);
     const nodes = await view();
     const shards = primariesIn(nodes);
-    const source = ownerIn(nodes, key);
+    const source = ownerIn(nodes, slot);
     const destination = shards[(shards.indexOf(source) + 1) % SHARDS];
     const [from, to] = [source.server, destination.server];
     const moveKeys = () => migrate(slot, from, to);
@@ -101,7 +102,7 @@ function operate(servers, replicas) {
         await server.admin.cluster('SETSLOT', slot, 'NODE', destination.id);
       }
     }
-    await eventually(async () => ownerIn(await view(), key).server === to);
+    await eventually(async () => ownerIn(await view(), slot).server === to);
     return to;
   }
 
@@ -125,7 +126,7 @@ function operate(servers, replicas) {
 
   return {
     primaries,
-    primaryOf: async (key) => ownerIn(await view(), key).server,
+    primaryOf: async (key) => ownerIn(await view(), await slotOf(key)).server,
     replicaOf,
     moveSlot,
     failover,
