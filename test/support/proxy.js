@@ -132,6 +132,11 @@ class Link {
     this.#server.once('data', () => this.cut());
   }
 
+  /** Resets the client's end alone, so that requests which were held back can still arrive. */
+  cutClient() {
+    this.#client.resetAndDestroy();
+  }
+
   cut() {
     for (const socket of [this.#client, this.#server]) {
       if (socket.connecting || socket.writableEnded) socket.destroy();

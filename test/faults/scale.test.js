@@ -1,0 +1,80 @@
+// These tests keep a core busy, so they run one at a time.
+import { expect } from 'vitest';
+import {
+  caughtUp,
+  durationOf,
+  LONG,
+  noKeyLeft,
+  ownServer,
+  reconnected,
+  SLACK,
+  testWithProxy,
+} from '../support/faults.js';
+import { lockTypes } from '../support/lock-types.js';
+import { run } from '../support/processes.js';
+import { failureOf, inParallel, until } from '../support/waiting.js';
+
+const test = testWithProxy().extend({ run, redis: ownServer });
+const typeAt = (index) => lockTypes[index % lockTypes.length];
+
+test('waiters on 2,000 names all enter, over two connections', async ({ connectByProxy, proxy, other, name }) => {
+  const client = connectByProxy({ watchdogTimeout: LONG, commandTimeout: 20_000 });
+  const holds = await inParallel(2000, (index) => typeAt(index).openRival(other, `${name}/${index}`).lock());
+  const waiters = inParallel(2000, (index) => typeAt(index).open(client, `${name}/${index}`).lock());
+  await caughtUp(client.getLock(name));
+  await Promise.all(holds.map((hold) => hold.release()));
+  expect((await waiters).filter((hold) => hold.isValid())).toHaveLength(2000);
+  expect(proxy.connections()).toBe(2);
+});
+
+test('100,000 waits that time out leave the key as it was', { timeout: 120_000 }, async ({
+  connect,
+  other,
+  redis,
+  name,
+}) => {
+  const { admin } = redis.server;
+  const hold = await other.getLock(name).lock(LONG);
+  const [key] = await redis.keysOf(name);
+  const client = connect({ commandTimeout: 20_000 });
+  const locks = [client.getFairLock(name), client.getLock(name), client.getReadWriteLock(name).readLock()];
+  const timeOut = async (count) => {
+    expect(await inParallel(count, (index) => locks[index % locks.length].tryLock(20))).not.toContain(true);
+    await caughtUp(locks[0]);
+  };
+
+  await timeOut(locks.length);
+  const fields = await admin.hlen(key);
+  for (let round = 0; round < 100; round++) await timeOut(1000);
+  expect(await admin.hlen(key)).toBeLessThanOrEqual(fields);
+  expect(await durationOf(hold.release())).toBeLessThan(SLACK);
+  expect(await redis.keysOf(name)).toEqual([]);
+});
+
+test('a million names leave no key and no memory behind', { timeout: 240_000 }, async ({ run, redis }) => {
+  const growth = Number(await run('many-names', '1000000').nextLine());
+  // Keeping as little as a pointer per name would cost more than this.
+  expect(growth).toBeLessThan(4_000_000);
+  await noKeyLeft(redis, '');
+});
+
+for (const outage of ['refuse', 'swallow']) {
+  test(`calls that gave up in an outage are not kept: ${outage}`, async ({ run, proxy }) => {
+    const program = run('outage', proxy.url);
+    expect(await program.nextLine()).toBe('ready');
+    proxy[outage]();
+    const bytesPerCall = Number(await program.nextLine());
+    expect(bytesPerCall).toBeLessThan(50);
+  });
+}
+
+test('calls that gave up in an outage are not sent afterwards', async ({ client, proxy, name }) => {
+  await caughtUp(client.getLock(name));
+  proxy.refuse();
+  await until(() => proxy.connections() > 3);
+  await inParallel(2000, (index) => failureOf(typeAt(index).open(client, `${name}/${index}`).tryLock()));
+  const scripts = proxy.commands('EVALSHA');
+  proxy.heal();
+  await reconnected(client.getLock(name));
+  expect(proxy.commands('EVALSHA') - scripts).toBeLessThan(5);
+});
