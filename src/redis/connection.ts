@@ -1,6 +1,6 @@
 import type { RedisOptions } from 'ioredis';
 import { now } from '../support/time.js';
-import { Refusal, refusalError } from './failures.js';
+import { isPermanent, outageError, Refusal, refusalError } from './failures.js';
 import { Inbox } from './inbox.js';
 import { Session, type StoreListener } from './operation.js';
 import { parseMessage } from './protocol.js';
@@ -21,8 +21,8 @@ export interface ConnectionSettings {
 /** What a server is to the client's router. */
 export interface Role {
   readonly options: RedisOptions;
-  /** For a server not yet known to be a Cluster node: called with its reply to CLUSTER SLOTS if it is one. */
-  foundCluster?(slots: unknown): void;
+  /** For a server not yet known to be a Cluster node: called with its reply to CLUSTER SLOTS, if it has one. */
+  readSlots?(slots: unknown): void;
   /** For a Cluster node: a hash tag that puts `channel` on it. */
   tagFor?(channel: string): string | undefined;
 }
@@ -47,7 +47,12 @@ export class Connection {
     this.#callers = [false, true].map((listening) => JSON.stringify({ commandTimeout, channelPrefix, listening }));
     this.socket = new Socket(role.options, commandTimeout, {
       prepare: () => this.#prepare().then(opened),
-      closed,
+      closed: (error) => {
+        // Once per outage, because a call without a time limit would otherwise wait without a word.
+        if (!this.failure && !isPermanent(error))
+          listener.error(outageError(undefined, 'No connection to Redis', error));
+        closed(error);
+      },
       beat: () => this.#beat(),
     });
     this.replicas = new Replicas(this.socket, settings.replicas, commandTimeout);
@@ -93,10 +98,10 @@ export class Connection {
     const session = new Session();
     const sentAt = now();
     const readClock = (time: unknown): void => session.readClock(...(time as [string, string]), sentAt, now());
-    const { foundCluster } = this.#role;
+    const { readSlots } = this.#role;
     await Promise.all([
       // First, so that a replica of a Cluster is as good a start as any node.
-      foundCluster && socket.askIfAllowed('cluster', 'slots').then((slots) => slots && foundCluster(slots)),
+      readSlots && socket.askIfAllowed('cluster', 'slots').then(readSlots),
       socket.ask('time').then(readClock),
       this.loadScript(),
       this.replicas.count(true),

@@ -2,13 +2,16 @@ import { BatonError, ConnectionError, KeyClashError } from '../errors.js';
 
 // Matched anywhere in the text, because Redis 6.2 wraps the errors of a script in its own.
 const PASSING =
-  /\b(?:LOADING|BUSY|NOSCRIPT|READONLY|MASTERDOWN|NOREPLICAS|UNBLOCKED|MOVED|ASK|TRYAGAIN|CLUSTERDOWN|CROSSSLOT)\b|non local key|cluster is down|max number of clients/;
+  /\b(?:LOADING|BUSY|NOSCRIPT|READONLY|MASTERDOWN|NOREPLICAS|UNBLOCKED|MOVED|ASK|TRYAGAIN|CLUSTERDOWN|CROSSSLOT)\b|non local key|cluster is down|max number of clients|with replica instances/;
 
 /** No fault at all: the operation only has to go another way. */
-export const REROUTED = new Error('The slot map has changed');
+export const REROUTED = new Error('The way to Redis has changed');
 const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY/;
 
 const ADVICE: readonly (readonly [RegExp, string])[] = [
+  [/sentinels.*(?:WRONGPASS|NOAUTH)/, 'Check sentinelUsername and sentinelPassword.'],
+  [/unknown command .(?:script|time)/, 'If this is a Sentinel, use redis+sentinel://host:26379/mymaster.'],
+  [/not a Cluster/, 'Name one server, or use a RedLock for independent ones.'],
   [/WRONGPASS|NOAUTH|invalid password/, 'Check the user name and password.'],
   [/NOPERM|can't run this command|can't access|ACL failure/, 'Grant this user what the deployment guide lists.'],
   [/^(?:MOVED|ASK) /, 'This is a Cluster, so the user needs CLUSTER SLOTS.'],
@@ -30,12 +33,17 @@ export function isPermanent(error: Error): boolean {
 }
 
 /** A copy that is safe to log: ioredis attaches a failed command's arguments, and Redis may quote them. */
-export function withoutSecrets(error: NodeJS.ErrnoException, secrets: readonly unknown[]): Error {
+export function withoutSecrets(error: NodeJS.ErrnoException): Error {
   if (error instanceof Refusal) return error;
-  let message = error.message || error.code || error.name;
-  message = message.replace(/, with args beginning with:.*/s, '');
-  for (const secret of secrets) if (secret) message = message.replaceAll(String(secret), '***');
-  return error.name === 'ReplyError' ? new Refusal(message) : Object.assign(new Error(message), { code: error.code });
+  const message = (error.message || error.code || error.name).replace(/, with args beginning with:.*/s, '');
+  const refused = error.name === 'ReplyError' || /Last error: (?:WRONGPASS|NOAUTH|NOPERM)/.test(message);
+  return refused ? new Refusal(message) : Object.assign(new Error(message), { code: error.code });
+}
+
+/** The public error for a failure that may pass. */
+export function outageError(lockName: string | undefined, problem: string, cause: Error): ConnectionError {
+  const advice = cause instanceof Refusal ? 'Check the state of the server.' : 'Check that it is up and reachable.';
+  return new ConnectionError(lockName, `${problem} (${cause.message}). ${advice}`, cause, true);
 }
 
 /** The public error for a permanent failure. */

@@ -28,6 +28,7 @@ export class Inbox {
   readonly #channel: string;
   readonly #user: InboxUser;
   #subscription: { unseen: number } | undefined;
+  #opening: Promise<void> | undefined;
   #settle: (() => void) | undefined;
 
   constructor(options: RedisOptions, silenceLimit: number, channel: string, user: InboxUser) {
@@ -45,10 +46,13 @@ export class Inbox {
   async open(): Promise<void> {
     if (this.#subscription) return;
     this.#socket.start();
-    await new Promise<void>((resolve) => {
+    this.#opening ??= new Promise<void>((resolve) => {
       this.#settle = resolve;
       setTimeout(resolve, SUBSCRIBE_PATIENCE).unref();
+    }).then(() => {
+      this.#opening = undefined;
     });
+    await this.#opening;
   }
 
   /**

@@ -15,6 +15,7 @@ const CONNECT_PATIENCE = 500;
 export interface LinkSettings extends ConnectionSettings {
   /** Decides what becomes of an operation that was not answered. */
   setBack(operation: Operation, error: Error): void;
+  dropped?(): void;
 }
 
 class Call extends ListNode<Call> {
@@ -68,7 +69,7 @@ export class Link {
       operation.setback ??= failure;
       socket.start();
     } else if (inbox.refusal && operation.ask.listens && /channel/.test(inbox.refusal.message)) {
-      this.#failForChannels(operation, inbox.refusal);
+      this.#failForChannels(operation);
     } else if (this.#outbox.size >= BATCH_SIZE && !operation.group) {
       this.#flush();
     } else if (!this.#flushScheduled) {
@@ -81,8 +82,10 @@ export class Link {
 
   /** Starts a new connection if nothing has come of this one `since`, because a hold cannot wait it out. */
   hurry(since: number): void {
-    const { session, socket } = this.connection;
-    const stuck = session ? this.progressAt < since : now() - this.#droppedAt > CONNECT_PATIENCE;
+    const { session, socket, replicas } = this.connection;
+    const stuck = session
+      ? Math.max(this.progressAt, replicas.heardAt) < since
+      : now() - this.#droppedAt > CONNECT_PATIENCE;
     if (stuck) socket.reset(new Error('A renewal went unanswered'));
   }
 
@@ -99,11 +102,12 @@ export class Link {
   }
 
   /** A missing permission would otherwise show only under contention, as slow hand-offs for every client. */
-  #failForChannels(operation: Operation, refusal: Error): void {
+  async #failForChannels(operation: Operation): Promise<void> {
     const { inbox } = this.connection;
     operation.unlink();
-    inbox.open();
-    queueMicrotask(() => this.#settings.setBack(operation, refusal));
+    // The permission may have been granted since.
+    await inbox.open();
+    this.#settings.setBack(operation, inbox.refusal ?? REROUTED);
   }
 
   #dropped(error: Error | undefined): void {
@@ -119,6 +123,7 @@ export class Link {
       this.#settings.setBack(operation, error ?? REROUTED);
     }
     if (session) this.#settings.listener.unsure(session);
+    if (error) this.#settings.dropped?.();
   }
 
   readonly #flushOnTick = (): void => {

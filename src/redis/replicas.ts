@@ -23,6 +23,8 @@ export interface Unconfirmed {
 /** Holds grants and renewals back until a primary's replicas have them. One WAIT serves all that are pending. */
 export class Replicas {
   required: number;
+  /** When WAIT last answered: a primary that waits for its replicas is not silent. */
+  heardAt = 0;
   private readonly seenAt = new Map<number, number>();
   private primary = '';
   private canWait = true;
@@ -103,6 +105,7 @@ export class Replicas {
   private settle(covered: number, confirmed: boolean, shortfall: string, final = false): void {
     if (this.covered !== covered) return;
     const time = now();
+    this.heardAt = time;
     for (const reply of this.pending.splice(0)) {
       const { operation } = reply;
       if (operation.withdrawn) continue;

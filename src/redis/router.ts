@@ -1,4 +1,5 @@
 import type { RedisOptions } from 'ioredis';
+import { isPermanent, Refusal } from './failures.js';
 import { Link, type LinkSettings } from './link.js';
 import type { Operation } from './operation.js';
 import { SLOTS, slotOf } from './slot.js';
@@ -33,9 +34,16 @@ export class Router {
   constructor(seeds: readonly RedisOptions[], settings: LinkSettings) {
     const options = seeds[0] as RedisOptions;
     this.#seeds = seeds;
-    this.#settings = settings;
-    const foundCluster = options.sentinels ? undefined : (slots: unknown) => this.#adopt(slots, options);
-    this.#seedLink = new Link({ options, foundCluster }, settings);
+    this.#settings = { ...settings, dropped: () => this.lookAgain() };
+    const readSlots = (slots: unknown): void => {
+      if (slots) this.#adopt(slots, options);
+      // Two clients that listed them in another order would exclude nobody.
+      else if (seeds.length > 1) throw new Refusal('several servers were given, but the first is not a Cluster node');
+    };
+    this.#seedLink = new Link(
+      { options, readSlots: options.sentinels && seeds.length === 1 ? undefined : readSlots },
+      this.#settings,
+    );
   }
 
   linkFor(operation: Operation): Link {
@@ -58,13 +66,20 @@ export class Router {
 
   /** Reads the slot map again, and goes on doing so while a primary cannot be reached. */
   lookAgain(): void {
-    if (this.#lookTimer || this.#closed || (this.#seedLink && this.#seeds.length === 1)) return;
-    this.#probe();
+    if (this.lookSoon()) this.#probe();
+  }
+
+  /** Reads the slot map if a primary is still not connected in a moment. Returns false if that is in hand. */
+  lookSoon(): boolean {
+    if (this.#lookTimer || this.#closed || (this.#seedLink && this.#seeds.length === 1)) return false;
     this.#lookTimer = setTimeout(() => {
       this.#lookTimer = undefined;
       const links = this.#seedLink ? [this.#seedLink] : [...this.#links.values()];
-      if (links.some((link) => link.connection.failure && !link.idle)) this.lookAgain();
+      const isAwaited = ({ connection: { session, failure } }: Link): boolean =>
+        !session && !(failure && isPermanent(failure));
+      if (links.some(isAwaited)) this.lookAgain();
     }, LOOK_PERIOD);
+    return true;
   }
 
   close(): void {
@@ -77,7 +92,7 @@ export class Router {
   /** Asks each node in turn on a connection of its own, because the ones in use may be cut off or out of date. */
   #probe(): void {
     const candidates = [...this.#known.map((address) => this.#optionsFor(address)), ...this.#seeds];
-    const options = candidates[this.#looks++ % candidates.length] as RedisOptions;
+    const options = candidates[++this.#looks % candidates.length] as RedisOptions;
     const end = (): void => {
       this.#probes.delete(probe);
       probe.stop();
@@ -113,6 +128,8 @@ export class Router {
       this.#links.delete(address);
       link.retire();
     }
+    // Also where no lock is yet, so that each primary's replicas are known before one of them is cut off.
+    for (const address of primaries) if (!this.#links.has(address)) this.#linkTo(address).connection.socket.start();
   }
 
   #linkTo(address: string): Link {

@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { Redis, type RedisOptions } from 'ioredis';
 import pRetry from 'p-retry';
 import { isPermanent, withoutSecrets } from './failures.js';
@@ -49,7 +50,6 @@ export interface SocketUser {
  */
 export class Socket {
   readonly #redis: Redis;
-  readonly #secrets: readonly unknown[];
   readonly #user: SocketUser;
   readonly #silenceLimit: number;
   readonly #stopped = new AbortController();
@@ -61,12 +61,20 @@ export class Socket {
   constructor(options: RedisOptions, silenceLimit: number, user: SocketUser) {
     this.#user = user;
     this.#silenceLimit = silenceLimit;
-    this.#secrets = [options.password, options.sentinelPassword];
     // A frozen Sentinel must leave time to ask the others.
     const sentinelCommandTimeout = Math.ceil(silenceLimit / 3);
-    this.#redis = new Redis({ ...options, ...PLAIN_CONNECTION, connectTimeout: silenceLimit, sentinelCommandTimeout });
+    // Node names no server to TLS by itself, and some hosts route by that name.
+    const servername = options.sentinels || isIP(options.host ?? '') ? undefined : options.host;
+    const tls = options.tls ? { servername, ...(options.tls as object) } : undefined;
+    this.#redis = new Redis({
+      ...options,
+      tls,
+      ...PLAIN_CONNECTION,
+      connectTimeout: silenceLimit,
+      sentinelCommandTimeout,
+    });
     this.#redis.on('error', (error) => {
-      this.#error ??= withoutSecrets(error, this.#secrets);
+      this.#error ??= withoutSecrets(error);
     });
     this.#redis.on('message', (_channel, text) => user.message?.(text, false));
     this.#redis.on('smessage', (_channel, text) => user.message?.(text, true));
@@ -91,8 +99,9 @@ export class Socket {
 
   /** Drops the connection, so that a new one is made. */
   reset(reason: Error): void {
+    if (this.#redis.stream?.destroyed !== false) return;
     this.#error ??= reason;
-    this.#redis.stream?.destroy();
+    this.#redis.stream.destroy();
   }
 
   send(command: string, args: (string | number)[], done: (reply: unknown) => void, fail: (error: Error) => void): void {
@@ -104,7 +113,7 @@ export class Socket {
       },
       (error) => {
         this.#unanswered--;
-        fail(withoutSecrets(error, this.#secrets));
+        fail(withoutSecrets(error));
       },
     );
   }
@@ -152,7 +161,8 @@ export class Socket {
       await this.#user.prepare();
       this.#working = true;
     } catch (error) {
-      this.reset(withoutSecrets(error as Error, this.#secrets));
+      this.#error ??= withoutSecrets(error as Error);
+      this.reset(this.#error);
     }
     await ended;
     clearInterval(watch);

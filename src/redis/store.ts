@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { RedisOptions } from 'ioredis';
-import { ConnectionError, ReplicationError } from '../errors.js';
-import { isPermanent, REROUTED, Refusal, refusalError } from './failures.js';
+import { ReplicationError } from '../errors.js';
+import { isPermanent, outageError, REROUTED, Refusal, refusalError } from './failures.js';
 import type { Operation, StoreListener } from './operation.js';
 import type { ReplicaSetting } from './replicas.js';
 import { Router } from './router.js';
@@ -54,14 +54,13 @@ export class Store {
   send(operation: Operation): void {
     const link = this.#router.linkFor(operation);
     link.send(operation);
-    if (link.connection.failure) this.#router.lookAgain();
+    if (!link.connection.session) this.#router.lookSoon();
   }
 
   /** `operation` has been unanswered `since`, and cannot wait for `commandTimeout`. */
   hurry(operation: Operation, since: number): void {
     this.#router.lookAgain();
-    // A primary that waits for its replicas is not silent.
-    if (!(operation.setback instanceof ReplicationError)) this.#router.linkFor(operation).hurry(since);
+    this.#router.linkFor(operation).hurry(since);
   }
 
   /** Since when Redis has owed an answer. Time in line behind calls that it does answer is not held against it. */
@@ -75,8 +74,7 @@ export class Store {
   explainSilence(operation: Operation): Error {
     if (operation.setback instanceof ReplicationError) return operation.setback;
     const cause = this.#router.linkFor(operation).connection.failure ?? operation.setback ?? new Error('No reply');
-    const problem = `no answer from Redis in ${this.#commandTimeout} ms (${cause.message}). Check that it is up and reachable.`;
-    return new ConnectionError(operation.sender.name, problem, cause, true);
+    return outageError(operation.sender.name, `Redis did not serve it within ${this.#commandTimeout} ms`, cause);
   }
 
   close(): void {

@@ -28,9 +28,9 @@ function resolve(target: Target): RedisOptions[] {
   if (Array.isArray(target)) return target.flatMap(resolve);
   if ('isCluster' in target) return target.isCluster ? clusterSeeds(target) : [{ ...target.options }];
   // Each of these would otherwise mean localhost, and so a lock that excludes nobody.
-  if ('then' in target || 'sendCommand' in target || 'url' in target || 'socket' in target) {
+  if ('then' in target || 'sendCommand' in target || 'url' in target || 'socket' in target || 'hostname' in target) {
     throw new TypeError(
-      'The target looks like a promise, or like a client or options of node-redis. Pass the URL itself.',
+      'The target is not ioredis options ({ host, port }) or an ioredis client. Pass the URL itself.',
     );
   }
   if ('watchdogTimeout' in target || 'prefix' in target) {

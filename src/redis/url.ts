@@ -4,11 +4,12 @@ import type { RedisOptions } from 'ioredis';
 // No message here quotes the URL, which may hold a password.
 const FORM = 'Write redis://user:password@host:port/db, and percent-encode the password.';
 /** Splits off the hosts, because a URL parser takes only one. */
-const PARTS = /^(?:(?<scheme>[a-z+]+):\/\/)?(?<credentials>[^/?#]*@)?(?<hosts>[^/?#]*)(?<rest>[^#@]*|[^#@?]*\?[^#]*)$/i;
+const PARTS = /^(?:(?<scheme>[a-z+]+):\/\/)?(?<credentials>[^/?#]*@)?(?<hosts>[^/?#]*)(?<rest>[^#@]*)$/i;
 
 /** The options for each server that the URL names; one set of options if they are Sentinels. */
 export function parseUrl(text: string): RedisOptions[] {
-  if (text.startsWith('/')) return [{ path: text }];
+  const socket = /^(?:(?:redis\+)?unix:\/\/|unix:)?(?<path>\/(?!\/)[^?]*)(?<query>\?.*)?$/.exec(text)?.groups;
+  if (socket) return [{ ...parseUrl(`localhost${socket.query ?? ''}`)[0], path: socket.path }];
   const { scheme = 'redis', credentials = '', hosts = '', rest = '' } = PARTS.exec(text)?.groups ?? {};
   const urls = hosts.split(',').map((host) => URL.parse(`redis://${credentials}${host.trim()}${rest}`));
   if (!urls.every((url): url is URL => Boolean(url?.hostname)))
@@ -21,7 +22,7 @@ export function parseUrl(text: string): RedisOptions[] {
   const name = kind.sentinel && path.shift();
   const db = path.join('/') || query.get('db') || '0';
   if (!/^\d+$/.test(db)) throw new TypeError(`The Redis URL must end in a database number. ${FORM}`);
-  const tls = kind.secure ? {} : undefined;
+  const tls = kind.secure || /^(?:true|1|yes)$/i.test(query.get('tls') ?? query.get('ssl') ?? '') ? {} : undefined;
   const common: RedisOptions = {
     db: Number(db),
     username: percentDecode(username) || query.get('username') || undefined,
