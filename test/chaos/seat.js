@@ -1,0 +1,94 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { startProxy } from '../support/proxy.js';
+
+const WORKER = new URL('worker.js', import.meta.url);
+/** Long, because a busy machine is slow to clear the queues. */
+const COMMAND_PATIENCE = 60_000;
+
+/** A place for one client process at a time, with a proxy of its own in front of each server. */
+export class Seat {
+  /** Its client has started and has not been killed. */
+  isPlaying = false;
+  #setup;
+  #surprises;
+  #child;
+  #started;
+  /** The grants that each of its processes has reported. */
+  #lives = [];
+
+  static async open({ redis, number, dir, seed, surprises }) {
+    const proxies = await Promise.all(redis.servers.map(({ port }) => startProxy(port)));
+    const target = redis.targetVia((server) => {
+      const { hostname, port } = new URL(proxies[redis.servers.indexOf(server)].url);
+      return { host: hostname, port: Number(port) };
+    });
+    return new Seat(proxies, { target, dir, seed, seat: number }, surprises);
+  }
+
+  constructor(proxies, setup, surprises) {
+    this.proxies = proxies;
+    this.number = setup.seat;
+    this.#setup = setup;
+    this.#surprises = surprises;
+  }
+
+  get grants() {
+    return this.#lives.reduce((sum, grants) => sum + grants, 0);
+  }
+
+  /** Starts a client here unless there is one, and resolves once it is playing. */
+  fill() {
+    if (!this.#child) this.#started = this.#start();
+    return this.#started;
+  }
+
+  async #start() {
+    const life = this.#lives.push(0) - 1;
+    const child = fork(WORKER, [JSON.stringify({ ...this.#setup, life })], { execArgv: [] });
+    this.#child = child;
+    child.on('message', ({ grants, surprise, done }) => {
+      if (grants) this.#lives[life] = grants;
+      if (surprise) this.#report(surprise);
+      if (done) child.emit(`done:${done}`);
+    });
+    child.on('exit', (code, signal) => {
+      if (this.#child !== child) return;
+      this.#child = undefined;
+      this.isPlaying = false;
+      this.#report(`crashed with ${signal ?? code}`);
+    });
+    await this.command('start');
+    this.isPlaying = this.#child === child;
+  }
+
+  /** Resolves when the client has done it, or has been reported for not doing so. */
+  async command(name) {
+    const child = this.#child;
+    if (!child) return;
+    child.send(name);
+    await once(child, `done:${name}`, { signal: AbortSignal.timeout(COMMAND_PATIENCE) }).catch(() =>
+      this.#report(`did not finish ${name} in ${COMMAND_PATIENCE} ms`),
+    );
+  }
+
+  signal(name) {
+    this.#child?.kill(name);
+  }
+
+  async kill() {
+    const child = this.#child;
+    this.#child = undefined;
+    this.isPlaying = false;
+    if (child?.kill('SIGKILL')) await once(child, 'exit');
+  }
+
+  async close() {
+    await this.kill();
+    await Promise.all(this.proxies.map((proxy) => proxy.stop()));
+  }
+
+  #report(text) {
+    this.#surprises.push(`client ${this.number}: ${text}`);
+  }
+}
