@@ -25,7 +25,7 @@ forEachLockType(test, (test, type) => {
   for (const [title, mishap] of Object.entries(mishaps)) {
     test(`survives a renewal ${title}`, async ({ connectByProxy, proxy, rival, name }) => {
       // As with the defaults, the lease is what runs out first if nothing but the command timeout is watching.
-      const lease = 2 * LEASE;
+      const lease = 1.5 * LEASE;
       const hold = await type.open(connectByProxy({ watchdogTimeout: lease, commandTimeout: lease }), name).lock();
       await proxy.onNext(isScript, mishap);
       expect(await rival.tryLock(lease)).toBe(false);

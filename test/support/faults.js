@@ -8,7 +8,7 @@ import { startProxy } from './proxy.js';
 import { until } from './waiting.js';
 
 /** Short enough to outlast in a test, long enough for a renewal on a busy machine. */
-export const LEASE = 1200;
+export const LEASE = 1800;
 export const COMMAND_TIMEOUT = 1000;
 /** Outlasts any test, so that no expiry or timeout can do the work of the code under test. */
 export const LONG = 600_000;
