@@ -83,8 +83,10 @@ export class Link {
   /** Starts a new connection if nothing has come of this one `since`, because a hold cannot wait it out. */
   hurry(since: number): void {
     const { session, socket, replicas } = this.connection;
+    const heardAt = Math.max(this.progressAt, replicas.heardAt);
+    // A connection that was slow before is given its usual time.
     const stuck = session
-      ? Math.max(this.progressAt, replicas.heardAt) < since
+      ? heardAt < since && now() - heardAt > 2 * (session.receivedAt - session.sentAt)
       : now() - this.#droppedAt > CONNECT_PATIENCE;
     if (stuck) socket.reset(new Error('A renewal went unanswered'));
   }

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { RedisOptions } from 'ioredis';
 import { ReplicationError } from '../errors.js';
+import { now } from '../support/time.js';
 import { isPermanent, outageError, REROUTED, Refusal, refusalError } from './failures.js';
 import type { Operation, StoreListener } from './operation.js';
 import type { ReplicaSetting } from './replicas.js';
@@ -25,7 +26,6 @@ export class Store {
   /** The same for two stores that were pointed at the same data. */
   readonly address: string;
   readonly #prefix: string;
-  readonly #commandTimeout: number;
   readonly #router: Router;
   #paused: Operation[] = [];
   #pauseTimer: NodeJS.Timeout | undefined;
@@ -35,7 +35,6 @@ export class Store {
     const { host = 'localhost', port = 6379, path, sentinels, name, db, keyPrefix } = seeds[0] as RedisOptions;
     this.address = JSON.stringify([sentinels ? [sentinels, name] : (path ?? `${host}:${port}`), db || 0]);
     this.#prefix = `${keyPrefix ?? ''}${settings.prefix}`.toWellFormed();
-    this.#commandTimeout = settings.commandTimeout;
     this.#router = new Router(seeds, {
       clientId: this.clientId,
       identity: `${process.pid} ${hostname().replace(/\s/g, '_')} ${settings.label ?? ''}`,
@@ -74,7 +73,11 @@ export class Store {
   explainSilence(operation: Operation): Error {
     if (operation.setback instanceof ReplicationError) return operation.setback;
     const cause = this.#router.linkFor(operation).connection.failure ?? operation.setback ?? new Error('No reply');
-    return outageError(operation.sender.name, `Redis did not serve it within ${this.#commandTimeout} ms`, cause);
+    return outageError(
+      operation.sender.name,
+      `Redis did not serve it within ${Math.round(now() - operation.createdAt)} ms`,
+      cause,
+    );
   }
 
   close(): void {
