@@ -148,6 +148,23 @@ describe('when a slot moves', () => {
     await expectKeptThenPassed([...old, ...fresh]);
   });
 
+  // Redis 6.2 redirects a whole call when only some of its keys have left.
+  test('a held lock is not granted anew by the new shard when asked for beside a free one', async ({
+    client,
+    other,
+    redis,
+  }) => {
+    const { name, key } = oneSlot();
+    await client.getLock(`${name}held`).lock();
+    await other.getLock(`${name}free`).isLocked();
+    await redis.moveSlot(key, {
+      async during() {
+        const attempts = ['held', 'free'].map((end) => other.getLock(name + end).tryLock());
+        expect(await Promise.all(attempts)).toEqual([false, true]);
+      },
+    });
+  });
+
   test('holds are renewed meanwhile', async ({ connect, other, redis }) => {
     const { name, key } = oneSlot();
     const all = contests(connect({ watchdogTimeout: 900 }), other, name);

@@ -30,11 +30,11 @@ async function addUser(servers, moreRules = []) {
 }
 
 /** Expects that the user was connected, and never refused: a refusal could hide behind a fallback. */
-async function expectNothingDenied(servers) {
+async function expectNothingDenied(servers, { except = [] } = {}) {
   const replies = (...command) => Promise.all(servers.map(({ admin }) => admin.call(...command)));
   expect((await replies('CLIENT', 'LIST')).join('')).toContain(`user=${LOGIN.username}`);
   const denied = (await replies('ACL', 'LOG')).flat().map((entry) => entry[entry.indexOf('object') + 1]);
-  expect(denied).toEqual([]);
+  expect(denied.filter((command) => !except.includes(command))).toEqual([]);
 }
 
 describe.concurrent('the documented ACL is enough', () => {
@@ -47,7 +47,8 @@ describe.concurrent('the documented ACL is enough', () => {
     await expectLocksWork(client, other, 'first');
     await primary.admin.script('FLUSH');
     await expectLocksWork(client, other, 'second');
-    await expectNothingDenied(servers);
+    // Baton asks any server whether it is a Cluster node, and takes a refusal for a no.
+    await expectNothingDenied(servers, { except: ['cluster', 'cluster|slots'] });
     expect(errors).toEqual([]);
 
     replicas[0].freeze();

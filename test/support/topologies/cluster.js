@@ -112,6 +112,8 @@ function operate(servers, replicas) {
     await replica.admin.cluster('FAILOVER');
     await eventually(async () => (await replicationOf(replica)).role === 'master');
     await eventually(async () => (await primaries()).includes(replica));
+    // Redis 6.2 leaves the old primary paused for ten seconds, in which it confirms nothing.
+    await ask(server, 'CLIENT', 'UNPAUSE');
     return replica;
   }
 
