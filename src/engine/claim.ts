@@ -30,8 +30,12 @@ export interface Taker<Prize> {
   failed(error: unknown): void;
 }
 
+/** 1 % for clocks that run at different rates, and the rest so that a late timer still comes before the expiry. */
+export function marginOf(lease: number): number {
+  return lease / 100 + Math.min(lease / 10, 20) + 1;
+}
+
 /** The local time until which a lease that began after `sentAt` surely lasts. */
 export function deadlineOf(sentAt: number, lease: number): number {
-  // 1 % for clocks that run at different rates, and the rest so that a late timer still comes before the expiry.
-  return sentAt + lease * 0.99 - Math.min(lease / 10, 20) - 1;
+  return sentAt + lease - marginOf(lease);
 }

@@ -77,6 +77,8 @@ export class Engine {
 
   /** Removes from Redis whatever `ticket` may have there, for as long as that could matter. */
   discard(ticket: Ticket, lease: number): void {
+    // It may be on its way back already.
+    if (ticket.agent instanceof Errand) return;
     ticket.withdraw();
     if (ticket.sent) new Errand(this, now() + lease + this.settings.watchdogTimeout).start(ticket, RELEASE);
     else this.forget(ticket);

@@ -2,7 +2,7 @@ import { ClientClosedError, KeyClashError, LockLostError } from '../errors.js';
 import { DOWNGRADED, type Message, type Mode, RELEASE, type Reply } from '../redis/protocol.js';
 import { ListNode } from '../support/list.js';
 import { NEVER, now } from '../support/time.js';
-import { deadlineOf } from './claim.js';
+import { deadlineOf, marginOf } from './claim.js';
 import type { Engine } from './engine.js';
 import { Errand } from './errand.js';
 import type { Line } from './line.js';
@@ -38,6 +38,8 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
   private released = false;
   /** The lease of the renewal under way. */
   private asked = 0;
+  /** Extensions that Redis may have made without this client knowing. */
+  private unanswered = 0;
   /** When the watchdog last attended to it. */
   private lookedAt = 0;
 
@@ -67,6 +69,12 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
     if (time < this.deadline) return true;
     const cause = this.ticket.operation && this.engine.store.explainSilence(this.ticket.operation);
     const how = this.renewal ? 'its lease could not be renewed in time' : 'its lease ran out';
+    if (this.ticket.operation || this.unanswered > 0) {
+      // Redis may keep it for another lease. It is given back when the lease that is known has ended there.
+      this.engine.scheduler.at(time + marginOf(this.renewal || this.deadline - this.grantedAt), () =>
+        this.engine.discard(this.ticket, 0),
+      );
+    }
     this.lose(new LockLostError(this.ticket.name, how, cause && { cause }));
     return false;
   }
@@ -84,11 +92,13 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
     this.lease = 0;
     if (!this.isValid()) throw this.loss;
     const { name, key, id } = this.ticket;
+    this.unanswered++;
     const reply = await this.engine.ask({ name, key }, this.mode.renew(lease), id).catch((error: unknown) => {
       throw this.loss ?? error;
     });
     if (this.released) return;
     this.renewed(reply, deadlineOf(askedAt, lease));
+    this.unanswered--;
     if (this.loss) throw this.loss;
   }
 

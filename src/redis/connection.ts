@@ -1,10 +1,11 @@
 import type { RedisOptions } from 'ioredis';
 import { now } from '../support/time.js';
+import { Census, type ReplicaSetting } from './census.js';
 import { isPermanent, outageError, Refusal, refusalError } from './failures.js';
 import { Inbox } from './inbox.js';
 import { Session, type StoreListener } from './operation.js';
 import { parseMessage } from './protocol.js';
-import { type ReplicaSetting, Replicas } from './replicas.js';
+import { Replicas } from './replicas.js';
 import { SCRIPT } from './script.js';
 import { Socket } from './socket.js';
 
@@ -37,6 +38,7 @@ export class Connection {
   readonly replicas: Replicas;
   readonly #settings: ConnectionSettings;
   readonly #role: Role;
+  readonly #census: Census;
   readonly #callers: readonly string[];
   #closed = false;
 
@@ -55,7 +57,8 @@ export class Connection {
       },
       beat: () => this.#beat(),
     });
-    this.replicas = new Replicas(this.socket, settings.replicas, commandTimeout);
+    this.#census = new Census(this.socket, settings.replicas, channelPrefix);
+    this.replicas = new Replicas(this.socket, this.#census, commandTimeout);
     this.inbox = new Inbox(role.options, commandTimeout, channelPrefix + clientId, {
       tagFor: (channel) => role.tagFor?.(channel),
       // On Cluster, a classic message may come from any node.
@@ -104,16 +107,20 @@ export class Connection {
       readSlots && socket.askIfAllowed('cluster', 'slots').then(readSlots),
       socket.ask('time').then(readClock),
       this.loadScript(),
-      this.replicas.count(true),
+      this.#census.take(true),
       subscribed.then(() => inbox.check(socket)),
     ]);
     if (this.#closed) return;
+    inbox.alsoListenTo(this.#census.testimony);
     this.session = session;
     this.failure = undefined;
   }
 
   #beat(): void {
-    Promise.all([this.replicas.count(false), this.inbox.check(this.socket)]).catch((error: Error) => {
+    Promise.all([
+      this.#census.take(false).then(() => this.inbox.alsoListenTo(this.#census.testimony)),
+      this.inbox.check(this.socket),
+    ]).catch((error: Error) => {
       // A server that is merely busy keeps its connection.
       if (!(error instanceof Refusal) && this.session) this.socket.reset(error);
     });

@@ -27,7 +27,7 @@ export class Inbox {
   readonly #socket: Socket;
   readonly #channel: string;
   readonly #user: InboxUser;
-  #subscription: { unseen: number } | undefined;
+  #subscription: { unseen: number; extra?: string } | undefined;
   #opening: Promise<void> | undefined;
   #settle: (() => void) | undefined;
 
@@ -70,6 +70,15 @@ export class Inbox {
     if (!this.listening && (wasListening || ++subscription.unseen === RETRY_UNSEEN)) {
       this.#socket.reset(new Error('The server does not see the subscription'));
     }
+  }
+
+  /** Keeps one more channel subscribed, or none. Nothing is published there: being subscribed is the message. */
+  alsoListenTo(channel: string | undefined): void {
+    const subscription = this.#subscription;
+    if (!subscription || subscription.extra === channel) return;
+    if (channel) this.#socket.ask('subscribe', channel).catch(() => {});
+    if (subscription.extra) this.#socket.ask('unsubscribe', subscription.extra).catch(() => {});
+    subscription.extra = channel;
   }
 
   close(): void {

@@ -213,7 +213,10 @@ export class Link {
     if (!(error instanceof Refusal) || !this.#finish(call)) return;
     if (error.message.startsWith('NOSCRIPT')) this.connection.loadScript().catch(() => {});
     if (error.message.includes('CROSSSLOT')) this.splits = true;
-    for (const operation of call.operations) this.#turnedAway(operation, error);
+    // Redis 6.2 says ASK when only some of the keys have moved. Following it would take the others anew.
+    const ambiguous = error.message.startsWith('ASK ') && call.operations.length > 1;
+    const refusal = ambiguous ? new Refusal('TRYAGAIN The slot is moving') : error;
+    for (const operation of call.operations) this.#turnedAway(operation, refusal);
   }
 
   #turnedAway(operation: Operation, refusal: Error): void {

@@ -1,16 +1,12 @@
 import { ReplicationError } from '../errors.js';
 import { now } from '../support/time.js';
+import type { Census } from './census.js';
 import { isPermanent } from './failures.js';
 import type { Operation } from './operation.js';
 import type { Socket } from './socket.js';
 
-/** How long a replica that has gone is still counted, so that a cut link does not switch confirmation off. */
-const MEMORY = 60_000;
 /** WAIT blocks its connection, so it is asked in short slices, between which other calls get through. */
 const WAIT_SLICE = 100;
-
-/** How many replicas must confirm a grant. */
-export type ReplicaSetting = number | 'auto';
 
 /** A reply that counts once the replicas have what its call wrote. */
 export interface Unconfirmed {
@@ -22,12 +18,8 @@ export interface Unconfirmed {
 
 /** Holds grants and renewals back until a primary's replicas have them. One WAIT serves all that are pending. */
 export class Replicas {
-  required: number;
   /** When WAIT last answered: a primary that waits for its replicas is not silent. */
   heardAt = 0;
-  private readonly seenAt = new Map<number, number>();
-  private primary = '';
-  private canWait = true;
   private pending: Unconfirmed[] = [];
   /** The latest call that may need confirming, and the latest that a WAIT in flight covers. */
   private written = 0;
@@ -35,29 +27,12 @@ export class Replicas {
 
   constructor(
     private readonly socket: Socket,
-    private readonly setting: ReplicaSetting,
+    private readonly census: Census,
     private readonly commandTimeout: number,
-  ) {
-    this.required = setting === 'auto' ? 0 : setting;
-  }
+  ) {}
 
-  /** Learns how many replicas there are. Rejects if the server is itself one. */
-  async count(newConnection: boolean): Promise<void> {
-    const { socket } = this;
-    const auto = this.setting === 'auto';
-    const [info, waited] = await Promise.all([
-      socket.askIfAllowed('info', 'replication'),
-      auto && newConnection ? socket.askIfAllowed('wait', 0, 0) : undefined,
-    ]);
-    const text = String(info ?? '');
-    if (/^role:(?:slave|replica)/m.test(text)) throw new Error('The server is a replica, not a primary');
-    if (!auto) return;
-    if (newConnection) this.canWait = waited !== undefined;
-    // Without INFO, WAIT still tells how many replicas are up to date with this connection.
-    const count = info
-      ? (text.match(/^(?:slave|replica)\d+:.*state=online/gm)?.length ?? 0)
-      : Number(waited ?? (this.canWait && (await socket.askIfAllowed('wait', 0, 0)))) || 0;
-    this.note(/^master_replid:(\w+)/m.exec(text)?.[1] ?? socket.peer, count);
+  get required(): number {
+    return this.census.required;
   }
 
   /** Notes that a call has left which may grant or renew, and sends WAIT right behind it. */
@@ -76,15 +51,6 @@ export class Replicas {
   disconnected(): Operation[] {
     this.covered = undefined;
     return this.pending.splice(0).map(({ operation }) => operation);
-  }
-
-  private note(primary: string, count: number): void {
-    const time = now();
-    if (primary !== this.primary) this.seenAt.clear();
-    this.primary = primary;
-    this.seenAt.set(count, time);
-    for (const [seen, at] of this.seenAt) if (time - at > MEMORY) this.seenAt.delete(seen);
-    this.required = this.canWait ? Math.ceil(Math.max(...this.seenAt.keys()) / 2) : 0;
   }
 
   private wait(): void {

@@ -25,6 +25,7 @@ const PLAIN_CONNECTION = {
   stringNumbers: false,
   showFriendlyErrorStack: false,
   monitor: false,
+  disableClientInfo: true,
   readOnly: false,
   noDelay: true,
   role: 'master',
@@ -76,6 +77,8 @@ export class Socket {
     this.#redis.on('error', (error) => {
       this.#error ??= withoutSecrets(error);
     });
+    // ioredis 5 never settles an SSUBSCRIBE that is redirected.
+    this.#redis.on('moved', () => this.reset(new Error('The slot of the channel has moved')));
     this.#redis.on('message', (_channel, text) => user.message?.(text, false));
     this.#redis.on('smessage', (_channel, text) => user.message?.(text, true));
   }

@@ -3,9 +3,9 @@ import { hostname } from 'node:os';
 import type { RedisOptions } from 'ioredis';
 import { ReplicationError } from '../errors.js';
 import { now } from '../support/time.js';
+import type { ReplicaSetting } from './census.js';
 import { isPermanent, outageError, REROUTED, Refusal, refusalError } from './failures.js';
 import type { Operation, StoreListener } from './operation.js';
-import type { ReplicaSetting } from './replicas.js';
 import { Router } from './router.js';
 import { resolveTarget, type Target } from './target.js';
 
