@@ -5,8 +5,12 @@ export class ModelLock {
   holders = [];
   queue = [];
   buried = new Set();
+  /** Undefined for a lock. */
+  permits;
+  /** A token is the number of its grant here: the real ones have to be in the same order. */
+  #lastToken = 0;
 
-  /** `tell(id, kind)` records a message. `isDead(id, caller)` says whether a waiter is to be skipped. */
+  /** `tell(id, kind, token)` records a message. `isDead(id, caller)` says whether a waiter is to be skipped. */
   constructor(tell, isDead) {
     this.tell = tell;
     this.isDead = isDead;
@@ -17,10 +21,20 @@ export class ModelLock {
     this.holders = this.holders.filter((holder) => !holder.brief);
   }
 
-  acquire({ id, weight = WHOLE, lease, last }, caller) {
+  get used() {
+    return this.holders.reduce((sum, { weight }) => sum + weight, 0);
+  }
+
+  tokenOf(id) {
+    return this.holders.find((holder) => holder.id === id)?.token;
+  }
+
+  acquire({ id, weight = WHOLE, lease, last, permits, fenced }, caller) {
     if (this.buried.has(id)) return 'refused';
     const known = this.#find(id);
-    const request = known ?? { id, weight, brief: lease === 1 };
+    if (permits !== this.permits && this.holders.length + this.queue.length > 0) return 'clash';
+    this.permits = permits;
+    const request = known ?? { id, weight, fenced, brief: lease === 1 };
     if (!known) this.queue.push(request);
     this.#grant(caller, id);
     if (this.holders.includes(request)) return known ? 'found' : 'granted';
@@ -60,15 +74,16 @@ export class ModelLock {
   }
 
   #grant(caller, asker) {
-    const used = () => this.holders.reduce((sum, { weight }) => sum + weight, 0);
-    while (this.queue.length > 0 && used() < WHOLE) {
+    const capacity = this.permits ?? WHOLE;
+    while (this.queue.length > 0 && this.used < capacity) {
       const [head] = this.queue;
       const dead = this.isDead(head.id, caller);
-      if (!dead && used() + head.weight > WHOLE) return;
+      if (!dead && this.used + head.weight > capacity) return;
       this.queue.shift();
       if (dead) continue;
       this.holders.push(head);
-      if (head.id !== asker) this.tell(head.id, 'granted');
+      if (head.fenced) head.token = ++this.#lastToken;
+      if (head.id !== asker) this.tell(head.id, 'granted', head.token);
     }
   }
 }

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startServer } from '../support/server.js';
 import { ModelLock } from './model.js';
-import { CHANNEL_PREFIX, callScript, serverTime } from './wire.js';
+import { CHANNEL_PREFIX, callScript, kindOf, readSurvey, serverTime } from './wire.js';
 
 const LIVE = ['ann', 'bob', 'cy'];
 // It says that it listens, but has no subscription.
@@ -36,13 +36,33 @@ function randomSource(seed) {
   return { below, pick: (items) => items[below(items.length)] };
 }
 
+/** Each key has its own use. One is mostly a semaphore, and now and then taken for something else. */
+function randomTerms({ below, pick }, key) {
+  const permits = key.endsWith('semaphore') ? pick([3, 3, 3, 3, 3, 5, undefined]) : undefined;
+  if (permits) return { ...kindOf(permits), weight: 1 + below(permits) };
+  if (below(2) === 0) return { weight: 1 };
+  return key.endsWith('fenced') && below(4) > 0 ? { fenced: true } : {};
+}
+
+/** Matches the script's tokens with the model's. */
+function tokenLedger() {
+  const tokens = [];
+  return (modelled, actual, context) => {
+    if (!modelled) return expect(Number(actual ?? 0), context).toBe(0);
+    tokens[modelled] ??= Number(actual);
+    expect(tokens[modelled], context).toBe(Number(actual));
+    expect(tokens[modelled], context).toBeGreaterThan(Math.max(0, ...tokens.slice(0, modelled).flat()));
+    expect(tokens[modelled], context).toBeLessThan(Math.min(2 ** 53, ...tokens.slice(modelled + 1).flat()));
+  };
+}
+
 /** Mostly new requests and releases, and a good share of repeats of whatever was sent before. */
 function randomOperation({ below, pick }, client, keys, requests) {
   const own = requests.filter(({ id }) => clientOf(id) === client).slice(-6);
   const roll = own.length === 0 ? 0 : below(20);
   if (roll < 6) {
     const request = { key: pick(keys), id: `${client}:${requests.length}`, verb: 'acquire', lease: 60_000 };
-    if (below(2) === 0) request.weight = 1;
+    Object.assign(request, randomTerms({ below, pick }, request.key));
     if (below(8) === 0) request.lease = 1;
     requests.push(request);
     return { ...request, last: below(4) === 0 };
@@ -55,37 +75,61 @@ function randomOperation({ below, pick }, client, keys, requests) {
 
 test.each(SEEDS)('random operations agree with the model, seed %i', async (seed) => {
   const random = randomSource(seed);
-  const keys = [`${seed}:a`, `${seed}:b`];
+  const keys = ['plain', 'fenced', 'semaphore'].map((use) => `${seed}:${use}`);
   const requests = [];
   const outcomes = new Set();
   let told = [];
-  const tell = (id, kind) => told.push(`${kind} ${id}`);
+  const tell = (id, kind, token) => told.push({ message: `${kind} ${id}`, token });
+  const expectToken = tokenLedger();
   const isDead = (id, caller) => clientOf(id) === DEAD && caller !== DEAD;
   const models = new Map(keys.map((key) => [key, new ModelLock(tell, isDead)]));
-  const reaches = (caller) => (message) => !message.includes(` ${DEAD}:`) || caller === DEAD;
+  const reaches =
+    (caller) =>
+    ({ message }) =>
+      !message.includes(` ${DEAD}:`) || caller === DEAD;
 
-  for (let step = 0; step < 150; step++) {
+  for (let step = 0; step < 200; step++) {
     const caller = random.pick([...LIVE, ...LIVE, DEAD]);
     const operations = Array.from({ length: 1 + random.below(4) }, () =>
       randomOperation(random, caller, keys, requests),
     );
     told = [];
     published = [];
-    const expected = operations.map((operation) => models.get(operation.key)[operation.verb](operation, caller));
-    const surveys = keys.map((key) => ({ key, id: `${caller}:survey`, verb: 'survey' }));
+    const expected = operations.map((operation) => {
+      const model = models.get(operation.key);
+      return { outcome: model[operation.verb](operation, caller), token: model.tokenOf(operation.id) };
+    });
+    const surveys = keys.map((key) => ({
+      key,
+      id: `${caller}:survey`,
+      verb: 'survey',
+      ...kindOf(models.get(key).permits),
+    }));
     const { replies, messages } = await callScript(server.admin, caller, [...operations, ...surveys]);
     await subscriber.ping();
 
     const context = `step ${step}: ${JSON.stringify(operations)}`;
     expect(
-      replies.slice(0, -2).map((reply) => words(reply, 1)),
+      replies.slice(0, operations.length).map((reply) => words(reply, 1)),
       context,
-    ).toEqual(expected);
-    const holders = replies.slice(-2).map((reply) => JSON.parse(reply.slice('ok 0 '.length)).map(({ id }) => id));
-    expect(holders, context).toEqual(keys.map((key) => models.get(key).holders.map(({ id }) => id)));
+    ).toEqual(expected.map(({ outcome }) => outcome));
+    expect(replies.slice(operations.length).map(readSurvey), context).toMatchObject(
+      [...models.values()].map(({ used, holders }) => ({ used, holders: holders.map(({ id }) => ({ id })) })),
+    );
     const news = [...messages, ...published].filter((line) => !line.startsWith('expiring'));
-    expect(news.map((line) => words(line, 2)).sort(), context).toEqual(told.filter(reaches(caller)).sort());
-    for (const outcome of expected) outcomes.add(outcome);
+    const due = told.filter(reaches(caller));
+    expect(news.map((line) => words(line, 2)).sort(), context).toEqual(due.map(({ message }) => message).sort());
+    for (const { message, token } of due) {
+      const [line] = news.splice(
+        news.findIndex((each) => words(each, 2) === message),
+        1,
+      );
+      expectToken(token, line.split(' ')[3], context);
+    }
+    for (const [index, { outcome, token }] of expected.entries()) {
+      if (['granted', 'found', 'ok'].includes(outcome)) expectToken(token, replies[index].split(' ')[1], context);
+      outcomes.add(outcome);
+    }
 
     if ([...models.values()].some(({ holders }) => holders.some(({ brief }) => brief))) {
       const lapsed = (await serverTime(server.admin)) + 3;
@@ -94,7 +138,7 @@ test.each(SEEDS)('random operations agree with the model, seed %i', async (seed)
     }
   }
 
-  expect([...outcomes]).toEqual(expect.arrayContaining(['granted', 'queued', 'refused', 'ok', 'gone']));
+  expect([...outcomes]).toEqual(expect.arrayContaining(['granted', 'queued', 'refused', 'ok', 'gone', 'clash']));
   const releases = requests.map(({ key, id }) => ({ key, id, verb: 'release' }));
   await callScript(server.admin, 'ann', releases);
   for (const [key, { buried }] of models) {
@@ -109,6 +153,16 @@ test('a call that arrives after its time does nothing', async () => {
   const acquire = { key: 'late', id: 'ann:1', verb: 'acquire', lease: 60_000 };
   expect((await callScript(server.admin, 'ann', [acquire], { voidAfter })).replies).toEqual(['late']);
   expect(await server.admin.exists('late')).toBe(0);
+});
+
+test('tokens rise by one while the clock stands still', async () => {
+  const turns = [1, 2, 3].flatMap((turn) => [
+    { key: 'still', id: `ann:${turn}`, verb: 'acquire', lease: 60_000, fenced: true },
+    { key: 'still', id: `ann:${turn}`, verb: 'release' },
+  ]);
+  const { replies } = await callScript(server.admin, 'ann', turns);
+  const first = Number(replies[0].split(' ')[1]);
+  expect(replies).toEqual([0, 1, 2].flatMap((step) => [`granted ${first + step}`, 'ok']));
 });
 
 test('a group is granted all or none', async () => {

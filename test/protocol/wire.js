@@ -19,10 +19,16 @@ export async function serverTime(redis) {
   return seconds * 1000 + Math.floor(micros / 1000);
 }
 
+/** The terms that make a name a semaphore, or none for a lock. */
+export const kindOf = (permits) => (permits ? { kind: 'semaphore', permits } : {});
+
+export const readSurvey = (reply) => JSON.parse(reply.slice('ok 0 '.length));
+
 /** Each operation is `{ key, id, lease, ...terms }`. */
 export async function callScript(redis, client, operations, { group = false, voidAfter } = {}) {
   const runs = operations.flatMap(({ key: _, id, lease = 0, ...terms }) => {
-    const plain = ['acquire', 'renew', 'release'].includes(terms.verb) && !terms.downgrade && !terms.bury;
+    const plain =
+      ['acquire', 'renew', 'release'].includes(terms.verb) && !terms.downgrade && !terms.bury && !terms.fenced;
     return [plain ? terms.verb : '', lease, JSON.stringify(terms), 1, id];
   });
   const caller = JSON.stringify({ commandTimeout: 3000, channelPrefix: CHANNEL_PREFIX, listening: true });
