@@ -1,17 +1,20 @@
 import { EventEmitter } from 'eventemitter3';
-import { type Claim, EXCLUSIVE } from './engine/claim.js';
+import { AT_LATCH, EXCLUSIVE } from './engine/claim.js';
 import { Engine } from './engine/engine.js';
 import type { ClientEvents, Reporter } from './events.js';
 import { readWait } from './locks/arguments.js';
 import type { Context } from './locks/context.js';
-import type { Lock, LockOptions, ReadWriteLock } from './locks/lock.js';
+import { claimOf, lockPair, queuedLock, spinLock } from './locks/factory.js';
+import { type CountDownLatch, Latch } from './locks/latch.js';
+import type { HoldFor, Lock, LockOptions, ReadWriteLock } from './locks/lock.js';
 import { MultiLock } from './locks/multi-lock.js';
-import { LockPair } from './locks/read-write-lock.js';
-import { SingleLock } from './locks/single-lock.js';
+import { RedLock } from './locks/red-lock.js';
+import { PermitPool, type Semaphore } from './locks/semaphore.js';
 import { type ClientOptions, readClientOptions } from './options.js';
 import { detached, trackFlows } from './ownership/flow.js';
+import type { FencedHold } from './ownership/hold.js';
 import type { Target } from './redis/target.js';
-import { checkFlag, checkFunction, checkName, checkNumber, checkOptions } from './support/checks.js';
+import { checkFunction, checkNumber, checkOptions } from './support/checks.js';
 
 /** Options of `close`. */
 export interface CloseOptions {
@@ -46,23 +49,54 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
    * A reentrant lock. Clients are served in arrival order, and the tasks of one client may pass it among
    * themselves for a few ms, which makes it the fastest under load.
    */
+  getLock<const Options extends LockOptions>(name: string, options?: Options): Lock<HoldFor<Options>>;
   getLock(name: string, options?: LockOptions): Lock {
-    return this.#single(name, false, options);
+    return queuedLock(this.#context, name, false, options);
   }
 
   /** The same lock as `getLock(name)`, taken in strict arrival order at Redis. */
+  getFairLock<const Options extends LockOptions>(name: string, options?: Options): Lock<HoldFor<Options>>;
   getFairLock(name: string, options?: LockOptions): Lock {
-    return this.#single(name, true, options);
+    return queuedLock(this.#context, name, true, options);
+  }
+
+  /** The same lock as `getLock(name)`, whose holds have a `token` that rises with every grant. */
+  getFencedLock(name: string, options?: Omit<LockOptions, 'fenced'>): Lock<FencedHold> {
+    return this.getLock(name, { ...checkOptions(options, ['reentrant', 'owner']), fenced: true });
   }
 
   /** Many readers or one writer, in strict arrival order. The write side is the same lock as `getLock(name)`. */
+  getReadWriteLock<const Options extends LockOptions>(name: string, options?: Options): ReadWriteLock<HoldFor<Options>>;
   getReadWriteLock(name: string, options?: LockOptions): ReadWriteLock {
-    return new LockPair(this.#context, this.#claim(name, true), this.#isReentrant(options));
+    return lockPair(this.#context, name, options);
   }
 
   /** One lock over names or locks of any kind and client, held all or none. Their order does not matter. */
   getMultiLock(...members: (string | Lock | readonly (string | Lock)[])[]): Lock {
-    return new MultiLock(members.flat(), (name) => this.#single(name, false, undefined));
+    return new MultiLock(members.flat(), (name) => queuedLock(this.#context, name, false));
+  }
+
+  /**
+   * The classic `SET NX PX` lock on the plain key `name`, which excludes other libraries that use that key.
+   * It is polled, takes no `prefix`, and is not the lock `getLock(name)`.
+   */
+  getSpinLock(name: string, options?: Omit<LockOptions, 'fenced'>): Lock {
+    return spinLock(this.#context, name, options);
+  }
+
+  /** One lock that is held when a majority of `locks` is. Take each from a client of an independent server. */
+  getRedLock(...locks: (Lock | readonly Lock[])[]): Lock {
+    return new RedLock(locks.flat());
+  }
+
+  /** `permits` permits, handed out in arrival order. A crashed holder's come back when its lease ends. */
+  getSemaphore(name: string, permits: number): Semaphore {
+    return new PermitPool(this.#context.engine, claimOf(this.#context, name, EXCLUSIVE, true), permits);
+  }
+
+  /** A gate that opens for all its waiters when it has been counted down to zero. */
+  getCountDownLatch(name: string): CountDownLatch {
+    return new Latch(this.#context.engine, claimOf(this.#context, name, AT_LATCH, true));
   }
 
   /** Runs `fn` as a new flow, which holds none of the caller's locks, as a new thread would in Java. */
@@ -85,19 +119,6 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
   /** Closes the client at the end of an `await using` block. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
-  }
-
-  #single(name: string, fair: boolean, options: LockOptions | undefined): SingleLock {
-    return new SingleLock(this.#context, this.#claim(name, fair), this.#isReentrant(options));
-  }
-
-  #claim(given: string, fair: boolean): Claim {
-    const name = checkName(given);
-    return { name, key: this.#context.engine.store.keyOf(name), mode: EXCLUSIVE, fair };
-  }
-
-  #isReentrant(options: LockOptions | undefined): boolean {
-    return checkFlag(checkOptions(options, ['reentrant']).reentrant, 'reentrant') ?? this.#context.reentrant;
   }
 
   /** Listeners run as flows of their own, and what they throw never reaches a lock. */

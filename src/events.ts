@@ -1,5 +1,5 @@
 /** How a lock is held. */
-export type HoldMode = 'exclusive' | 'read';
+export type HoldMode = 'exclusive' | 'read' | 'permits';
 
 /** A client's events. Re-entry raises none, and a multi-lock raises them for each member. */
 export interface ClientEvents {

@@ -1,6 +1,6 @@
-import type { Mode } from '../redis/protocol.js';
+import type { Mode } from '../redis/asks.js';
 
-export { EXCLUSIVE, Mode, SHARED } from '../redis/protocol.js';
+export { AT_LATCH, EXCLUSIVE, type Mode, SHARED, SPINNING } from '../redis/asks.js';
 
 /** What a lock object asks for, the same on every call. */
 export interface Claim {

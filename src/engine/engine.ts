@@ -1,7 +1,8 @@
 import { ClientClosedError } from '../errors.js';
 import type { Reporter } from '../events.js';
+import { type Ask, EXCLUSIVE, type Mode } from '../redis/asks.js';
 import type { Session } from '../redis/operation.js';
-import { type Ask, type Message, RELEASE, type Reply } from '../redis/protocol.js';
+import type { Message, Reply } from '../redis/protocol.js';
 import { Store, type StoreSettings } from '../redis/store.js';
 import type { Target } from '../redis/target.js';
 import { Table } from '../support/table.js';
@@ -51,14 +52,20 @@ export class Engine {
 
   acquire(claim: Claim, terms: Terms, taker: Taker<Grant>): Waiter {
     if (this.closing) throw new ClientClosedError(claim.name);
-    let line = this.lines.get(claim.key);
-    if (!line) {
-      line = new Line(this, claim.key);
-      this.lines.set(claim.key, line);
-    }
+    const line = this.lineOf(claim.key);
     const waiter = new Waiter(this, line, claim, terms, taker);
     line.add(waiter);
     return waiter;
+  }
+
+  /** The caller must put a waiter or a grant in it. */
+  lineOf(key: string): Line {
+    let line = this.lines.get(key);
+    if (!line) {
+      line = new Line(this, key);
+      this.lines.set(key, line);
+    }
+    return line;
   }
 
   /** Sends one operation, about the request `id` if one is given. */
@@ -76,12 +83,23 @@ export class Engine {
   }
 
   /** Removes from Redis whatever `ticket` may have there, for as long as that could matter. */
-  discard(ticket: Ticket, lease: number): void {
+  discard(ticket: Ticket, mode: Mode, lease: number): void {
     // It may be on its way back already.
     if (ticket.agent instanceof Errand) return;
     ticket.withdraw();
-    if (ticket.sent) new Errand(this, now() + lease + this.settings.watchdogTimeout).start(ticket, RELEASE);
-    else this.forget(ticket);
+    if (!ticket.sent) {
+      this.forget(ticket);
+      return;
+    }
+    const answered = (): void => this.sweepAfter(ticket, mode);
+    new Errand(this, now() + lease + this.settings.watchdogTimeout, answered).start(ticket, mode.withdraw);
+  }
+
+  /** A plain key has no room for a tombstone, so what a late copy may take is given back once all are void. */
+  sweepAfter(ticket: Ticket, mode: Mode): void {
+    if (!mode.polled || !ticket.doubted) return;
+    const sweep = (): Promise<unknown> => this.ask(ticket, mode.withdraw, ticket.id).catch(() => {});
+    this.scheduler.at(now() + this.settings.commandTimeout, sweep);
   }
 
   forget(ticket: Ticket): void {
@@ -99,16 +117,19 @@ export class Engine {
     for (const agent of [...local, ...this.#agents()]) {
       if (agent instanceof Waiter) agent.failed(new ClientClosedError(agent.claim.name));
     }
-    for (const { agent, name } of this.#tickets.all()) {
-      if (agent instanceof Grant) agent.holder?.closing(new ClientClosedError(name));
-    }
+    // A named owner outlives its client.
+    const named = this.#grants().filter((grant) => grant.named);
+    for (const grant of this.#grants()) if (!grant.named) grant.holder?.closing(new ClientClosedError(grant.name));
     await this.#idle(now() + grace);
-    for (const agent of this.#agents()) if (agent instanceof Grant) agent.abandon();
+    for (const grant of this.#grants()) if (!grant.named) grant.abandon();
     // Errands end by themselves, within `commandTimeout`.
     await this.#idle(NEVER);
     this.stopped = true;
-    for (const ticket of this.#tickets.all()) ticket.failed(new ClientClosedError(ticket.name));
+    for (const ticket of this.#tickets.all()) {
+      if (!(ticket.agent instanceof Grant)) ticket.failed(new ClientClosedError(ticket.name));
+    }
     this.scheduler.stop();
+    for (const grant of named) grant.leaveToLease();
     this.store.close();
   }
 
@@ -122,6 +143,10 @@ export class Engine {
 
   #agents(): Agent[] {
     return this.#tickets.all().map((ticket) => ticket.agent);
+  }
+
+  #grants(): Grant[] {
+    return this.#agents().filter((agent) => agent instanceof Grant);
   }
 
   #deliver(message: Message, session: Session | undefined): void {
@@ -138,7 +163,7 @@ export class Engine {
   async #releaseStray({ id, detail }: Message): Promise<void> {
     try {
       const key: string = JSON.parse(detail);
-      await this.ask({ name: key, key }, RELEASE, id);
+      await this.ask({ name: key, key }, EXCLUSIVE.withdraw, id);
     } catch {
       // It lapses by itself within `watchdogTimeout`.
     }

@@ -1,5 +1,6 @@
 import { ClientClosedError } from '../errors.js';
-import type { Ask, Reply } from '../redis/protocol.js';
+import type { Ask } from '../redis/asks.js';
+import type { Reply } from '../redis/protocol.js';
 import { NEVER } from '../support/time.js';
 import type { Engine } from './engine.js';
 import type { Alarm } from './scheduler.js';

@@ -1,5 +1,6 @@
 import { ClientClosedError, KeyClashError, LockLostError } from '../errors.js';
-import { DOWNGRADED, type Message, type Mode, RELEASE, type Reply } from '../redis/protocol.js';
+import { DOWNGRADED, type Mode } from '../redis/asks.js';
+import type { Message, Reply } from '../redis/protocol.js';
 import { ListNode } from '../support/list.js';
 import { NEVER, now } from '../support/time.js';
 import { deadlineOf, marginOf } from './claim.js';
@@ -28,6 +29,9 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
   /** Why it was lost. */
   loss: Error | undefined = undefined;
   mode: Mode;
+  token: number | undefined = undefined;
+  /** It belongs to a named owner, who may be keeping it from elsewhere. */
+  readonly named: boolean;
   /** The lease that it was granted with, or 0 once that has changed. */
   lease: number;
   /** The lease that the watchdog keeps it at; 0 if it is left to run out. */
@@ -53,14 +57,19 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
   ) {
     super();
     this.mode = waiter.claim.mode;
+    this.named = this.mode.traits.owner !== undefined;
     this.fair = waiter.claim.fair;
     this.lease = waiter.lease;
     this.renewal = waiter.terms.renewed ? waiter.lease : 0;
     this.place = ticket.id;
     ticket.agent = this;
     line.grants.push(this);
-    engine.busy++;
+    if (!this.named) engine.busy++;
     this.arm();
+  }
+
+  get name(): string {
+    return this.ticket.name;
   }
 
   /** Reads the clock, so it is right even when the timer is late. Once false, it stays false. */
@@ -69,13 +78,13 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
     if (time < this.deadline) return true;
     const cause = this.ticket.operation && this.engine.store.explainSilence(this.ticket.operation);
     const how = this.renewal ? 'its lease could not be renewed in time' : 'its lease ran out';
-    if (this.ticket.operation || this.unanswered > 0) {
+    if (!this.named && (this.ticket.operation || this.unanswered > 0)) {
       // Redis may keep it for another lease. It is given back when the lease that is known has ended there.
       this.engine.scheduler.at(time + marginOf(this.renewal || this.deadline - this.grantedAt), () =>
-        this.engine.discard(this.ticket, 0),
+        this.engine.discard(this.ticket, this.mode, 0),
       );
     }
-    this.lose(new LockLostError(this.ticket.name, how, cause && { cause }));
+    this.lose(new LockLostError(this.name, how, cause && { cause }));
     return false;
   }
 
@@ -108,10 +117,11 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
     return this.extend(0);
   }
 
-  release(time: number): Promise<void> {
+  /** `ask` may be the mode's `withdraw` instead. */
+  release(time: number, ask = this.mode.release): Promise<void> {
     if (!this.isValid(time)) {
       // A renewal whose reply was lost may have kept it alive in Redis.
-      this.engine.discard(this.ticket, this.renewal);
+      if (!this.named) this.engine.discard(this.ticket, this.mode, this.renewal);
       return Promise.reject(this.loss);
     }
     if (this.line.pass(this, time)) return PASSED;
@@ -119,18 +129,26 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
     this.released = true;
     return new Promise((resolve, reject) => {
       const answered = (reply: Reply): void => {
+        engine.sweepAfter(ticket, this.mode);
         // After a lost reply, "gone" is the work of the first copy.
         if (reply.outcome === 'ok' || ticket.doubted) resolve();
         else reject(new LockLostError(ticket.name, GONE));
       };
-      new Errand(engine, this.deadline + engine.settings.watchdogTimeout, answered, reject).start(ticket, RELEASE);
+      new Errand(engine, this.deadline + engine.settings.watchdogTimeout, answered, reject).start(ticket, ask);
       this.end();
     });
   }
 
   /** Stops looking after it, and leaves it to its lease. */
   abandon(): void {
-    this.lose(new ClientClosedError(this.ticket.name));
+    this.lose(new ClientClosedError(this.name));
+  }
+
+  /** Stops renewing it. Its holder is still told when it lapses. */
+  leaveToLease(): void {
+    this.ticket.withdraw();
+    this.renewal = 0;
+    if (this.isValid()) this.arm();
   }
 
   ring(time: number): void {
@@ -157,12 +175,18 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
   }
 
   failed(error: Error): void {
-    if (error instanceof KeyClashError) this.lose(new LockLostError(this.ticket.name, GONE, { cause: error }));
+    if (error instanceof KeyClashError) this.lose(new LockLostError(this.name, GONE, { cause: error }));
     else this.engine.reporter.report('error', error);
   }
 
-  told(message: Message): void {
-    if (message.kind === 'evicted') this.lose(new LockLostError(this.ticket.name, 'it was forced open'));
+  told({ kind, value }: Message): void {
+    if (kind === 'evicted') this.evicted();
+    // Only a reply of its own can say until when that surely lasts.
+    else if (kind === 'extended' && this.isValid()) this.renew(Math.max(value, this.renewal));
+  }
+
+  evicted(): void {
+    this.lose(new LockLostError(this.name, this.named ? 'it was unlocked elsewhere' : 'it was forced open'));
   }
 
   private renew(lease: number): void {
@@ -173,9 +197,10 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
   private renewed(reply: Reply, deadline: number): void {
     if (!this.isValid()) return;
     if (reply.outcome !== 'ok') {
-      this.lose(new LockLostError(this.ticket.name, GONE));
+      this.lose(new LockLostError(this.name, GONE));
       return;
     }
+    if (reply.value > 0) this.token = reply.value;
     this.deadline = Math.max(this.deadline, deadline);
     this.arm();
   }
@@ -199,6 +224,6 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
   private end(): void {
     this.engine.scheduler.clear(this);
     this.line.removeGrant(this);
-    this.engine.settled();
+    if (!this.named) this.engine.settled();
   }
 }

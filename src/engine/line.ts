@@ -29,6 +29,8 @@ export class Line implements Alarm {
   constructor(
     private readonly engine: Engine,
     readonly key: string,
+    /** False for a sleeper's own line, which the engine does not list. */
+    private readonly shared = true,
   ) {}
 
   add(waiter: Waiter): void {
@@ -150,7 +152,7 @@ export class Line implements Alarm {
     if (this.waiters > 0 || this.grants.size > 0) return;
     this.checkInAt = NEVER;
     this.engine.scheduler.clear(this);
-    this.engine.lines.delete(this.key);
+    if (this.shared) this.engine.lines.delete(this.key);
   }
 }
 

@@ -1,15 +1,47 @@
-import { EVICT, type SurveyedHolder, survey } from '../redis/protocol.js';
-import type { Claim } from './claim.js';
+import { KeyClashError } from '../errors.js';
+import type { Survey, SurveyedHolder } from '../redis/protocol.js';
+import { type Claim, EXCLUSIVE, SPINNING } from './claim.js';
 import type { Engine } from './engine.js';
+
+// The operations that are about a lock, or about another's request, rather than one of the client's own.
 
 export type { SurveyedHolder };
 
-/** The lock's present holders, or the first `most` of them. */
-export async function findHolders(engine: Engine, claim: Claim, most?: number): Promise<SurveyedHolder[]> {
-  return JSON.parse((await engine.ask(claim, survey(most))).detail);
+/** Lists every holder, or the first `most`, of whoever they are. */
+export function survey(engine: Engine, claim: Claim, most?: number): Promise<Survey> {
+  return read(engine, claim, claim.mode.with({ owner: undefined }), most);
 }
 
-/** Names the grants that it means, so that a copy which runs late cannot end a newer one. */
-export async function evict(engine: Engine, claim: Claim, holders: readonly SurveyedHolder[]): Promise<void> {
-  await Promise.all(holders.map(({ id }) => engine.ask(claim, EVICT, id)));
+/** The hold of the claim's named owner, if it has one. */
+export async function findOwnHolder(engine: Engine, claim: Claim): Promise<SurveyedHolder | undefined> {
+  return (await read(engine, claim, claim.mode)).holders[0];
+}
+
+/** Names the grant that it means, so that a copy which runs late cannot end a newer one. */
+export async function evict(engine: Engine, claim: Claim, { id }: SurveyedHolder): Promise<void> {
+  const { mode } = claim;
+  const anyones = mode.polled ? SPINNING : EXCLUSIVE;
+  const isOwners = id === '' && mode.traits.owner !== undefined && (await findOwnHolder(engine, claim));
+  if (id === '' && !isOwners) {
+    throw new KeyClashError(claim.name, 'its value was not set by Baton, and may be data. Delete the key yourself.');
+  }
+  await engine.ask(claim, (isOwners ? mode : anyones).ask({ verb: 'evict' }), id);
+}
+
+/** Lengthens a named owner's hold from where it was not taken. False if it has ended. */
+export async function prolong(engine: Engine, claim: Claim, { id }: SurveyedHolder, lease: number): Promise<boolean> {
+  return (await engine.ask(claim, claim.mode.ask({ verb: 'renew', announce: true }, lease), id)).outcome === 'ok';
+}
+
+/** Changes a latch's count. False if there was nothing to do. */
+export async function count(engine: Engine, claim: Claim, change: { set?: number; clear?: true }): Promise<boolean> {
+  return (await engine.ask(claim, claim.mode.ask({ verb: 'count', ...change }))).outcome === 'ok';
+}
+
+export async function signal(engine: Engine, claim: Claim, condition: string, all: boolean): Promise<void> {
+  await engine.ask(claim, claim.mode.ask({ verb: 'signal', condition, all }));
+}
+
+async function read(engine: Engine, claim: Claim, mode: Claim['mode'], most?: number): Promise<Survey> {
+  return JSON.parse((await engine.ask(claim, mode.survey(most))).detail);
 }

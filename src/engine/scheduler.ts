@@ -20,6 +20,7 @@ export class Scheduler {
   readonly #heap: Alarm[] = [];
   #timer: NodeJS.Timeout | undefined;
   #wakeAt = NEVER;
+  #stopped = false;
 
   /** Sets or moves an alarm. `NEVER` clears it. */
   set(alarm: Alarm, dueAt: number): void {
@@ -47,8 +48,9 @@ export class Scheduler {
     return alarm;
   }
 
-  /** Lets the process exit. An alarm that is set later starts the timer again. */
+  /** Lets the process exit. An alarm that is set later rings only if something else keeps it running. */
   stop(): void {
+    this.#stopped = true;
     while (this.#heap[0]) this.clear(this.#heap[0]);
     clearTimeout(this.#timer);
     this.#wakeAt = NEVER;
@@ -60,6 +62,7 @@ export class Scheduler {
     this.#wakeAt = time + delay;
     clearTimeout(this.#timer);
     this.#timer = setTimeout(this.#wake, Math.ceil(delay));
+    if (this.#stopped) this.#timer.unref();
   }
 
   readonly #wake = (): void => {

@@ -1,4 +1,5 @@
 import { LockLostError } from '../errors.js';
+import type { Ask } from '../redis/asks.js';
 import type { Session } from '../redis/operation.js';
 import type { Message, Reply } from '../redis/protocol.js';
 import { ListNode } from '../support/list.js';
@@ -33,7 +34,7 @@ export class Waiter extends ListNode<Waiter> implements Agent, Alarm {
   private early: [Message, Session | undefined] | undefined = undefined;
 
   constructor(
-    private readonly engine: Engine,
+    protected readonly engine: Engine,
     readonly line: Line,
     readonly claim: Claim,
     readonly terms: Terms,
@@ -49,7 +50,7 @@ export class Waiter extends ListNode<Waiter> implements Agent, Alarm {
     const { engine, terms } = this;
     const last = terms.until <= terms.startedAt || (terms.until !== NEVER && terms.until <= now());
     this.ticket ??= engine.issueTicket(this.claim, this);
-    this.ticket.send(this.claim.mode.acquire(this.lease, engine.settings.watchdogTimeout, last), terms.group);
+    this.ticket.send(this.ask(last), this.claim.mode.polled ? undefined : terms.group);
     if (last) this.ring(0);
   }
 
@@ -74,7 +75,7 @@ export class Waiter extends ListNode<Waiter> implements Agent, Alarm {
     if (wasQueued && surprised) this.line.checkBehind(this);
     this.confirming = false;
     if (outcome === 'granted' || outcome === 'found') {
-      this.accept(deadlineOf(sentAt, this.lease));
+      this.accept(deadlineOf(sentAt, this.lease), reply.value);
     } else if (outcome === 'refused') {
       this.end(this.ticket?.doubted === true);
       this.taker.refused();
@@ -92,6 +93,7 @@ export class Waiter extends ListNode<Waiter> implements Agent, Alarm {
     if (message.kind === 'expiring') this.line.checkInBy(now() + message.value);
     // The eviction may have overtaken its grant, so nothing more is believed about this id.
     else if (message.kind === 'evicted') this.startOver();
+    else if (message.kind !== 'granted') return;
     else if (this.ticket?.operation) this.early = [message, session];
     else this.acceptPushed(message, session);
   }
@@ -112,6 +114,15 @@ export class Waiter extends ListNode<Waiter> implements Agent, Alarm {
     this.taker.granted(grant);
   }
 
+  protected ask(last: boolean): Ask {
+    return this.claim.mode.acquire(this.lease, this.engine.settings.watchdogTimeout, last);
+  }
+
+  /** The line that its grant joins. */
+  protected home(): Line {
+    return this.line;
+  }
+
   private keepWaiting(untilExpiry: number): void {
     const { early } = this;
     const time = now();
@@ -130,7 +141,7 @@ export class Waiter extends ListNode<Waiter> implements Agent, Alarm {
       );
       const wholeLease = this.lease <= this.engine.settings.watchdogTimeout && deadline - time > this.lease * 0.9;
       if (wholeLease) {
-        this.accept(deadline);
+        this.accept(deadline, message.token);
         return;
       }
     }
@@ -139,10 +150,11 @@ export class Waiter extends ListNode<Waiter> implements Agent, Alarm {
     this.verify();
   }
 
-  private accept(deadline: number): void {
+  private accept(deadline: number, token: number): void {
     const time = now();
     if (time < deadline) {
-      const grant = new Grant(this.engine, this.line, this.ticket as Ticket, this, deadline, time);
+      const grant = new Grant(this.engine, this.home(), this.ticket as Ticket, this, deadline, time);
+      if (token > 0) grant.token = token;
       this.ticket = undefined;
       this.end(false);
       this.taker.granted(grant);
@@ -155,7 +167,7 @@ export class Waiter extends ListNode<Waiter> implements Agent, Alarm {
 
   /** Gives back whatever the id has, and asks again under a new one. */
   private startOver(): void {
-    if (this.ticket) this.engine.discard(this.ticket, this.lease);
+    if (this.ticket) this.engine.discard(this.ticket, this.claim.mode, this.lease);
     this.ticket = this.ahead = this.early = this.queuedOn = undefined;
     this.unlink();
     this.verify();
@@ -164,7 +176,7 @@ export class Waiter extends ListNode<Waiter> implements Agent, Alarm {
   private end(mayBeKnown: boolean): void {
     const { ticket, engine } = this;
     this.done = true;
-    if (ticket && mayBeKnown) engine.discard(ticket, this.lease);
+    if (ticket && mayBeKnown) engine.discard(ticket, this.claim.mode, this.lease);
     else if (ticket) engine.forget(ticket);
     engine.scheduler.clear(this);
     this.line.removeWaiter(this);

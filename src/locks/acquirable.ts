@@ -45,11 +45,7 @@ export abstract class Acquirable implements Lockable {
   }
 
   /** Bad arguments are a failed attempt too, so that the caller's `finally { unlock() }` is harmless. */
-  protected attempt<Value>(
-    answer: Answer,
-    readWish: () => Wish,
-    use?: (hold: BaseHold) => Promise<Value>,
-  ): Promise<Value> {
+  attempt<Value>(answer: Answer, readWish: () => Wish, use?: (hold: BaseHold) => Promise<Value>): Promise<Value> {
     this.trackFlows();
     const frame = currentFrame();
     let attempt!: Attempt;

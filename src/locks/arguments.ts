@@ -2,7 +2,7 @@ import type { Wish } from '../ownership/attempt.js';
 import { checkNumber, checkOptions, checkPositive } from '../support/checks.js';
 import { describe } from '../support/describe.js';
 import { NEVER } from '../support/time.js';
-import type { AcquireOptions } from './lock.js';
+import type { AcquireOptions, WaitOptions } from './lock.js';
 import { TimeUnit } from './time-unit.js';
 
 /** A shorter lease would be over before its reply had arrived. */
@@ -31,6 +31,12 @@ export function readTryLock(wait: unknown, lease: unknown, unit: unknown): Wish 
 export function readLock(lease: unknown, unit: unknown): Wish {
   if (typeof lease === 'object') return readOptions(alone(lease, unit), NEVER);
   return lease === undefined && unit === undefined ? FOREVER : readWish(NEVER, lease, unit, undefined);
+}
+
+/** The arguments of a latch's or a condition's `await`. */
+export function readAwait(wait: unknown, unit: unknown): Wish {
+  if (typeof wait !== 'object') return readWish(wait ?? NEVER, undefined, unit, undefined);
+  return readOptions(checkOptions(alone(wait, unit) as WaitOptions, ['wait', 'signal']), NEVER);
 }
 
 export function readOptions(options: unknown, defaultWait: number): Wish {

@@ -5,6 +5,7 @@ import { holdToUnlock, innermostHold, validHolds } from '../ownership/lookup.js'
 import { checkPositive } from '../support/checks.js';
 import { Acquirable } from './acquirable.js';
 import { readLock, readTryLock } from './arguments.js';
+import type { Condition } from './condition.js';
 import type { Lock } from './lock.js';
 
 /** The `Lock` methods that are the same for every type. */
@@ -30,6 +31,10 @@ export abstract class BaseLock extends Acquirable implements Lock {
     const hold = holdToUnlock(this, currentFrame());
     if (!hold) throw new NotHeldError(this.name);
     await hold.extend(lease);
+  }
+
+  newCondition(_name?: string): Condition {
+    throw new TypeError('Only a plain, fair or write lock without a named owner has conditions.');
   }
 
   isHeld(): boolean {

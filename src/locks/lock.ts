@@ -1,4 +1,5 @@
-import type { Hold } from '../ownership/hold.js';
+import type { FencedHold, Hold } from '../ownership/hold.js';
+import type { Condition } from './condition.js';
 import type { TimeUnit } from './time-unit.js';
 
 /** How to acquire. Durations are in milliseconds. */
@@ -11,14 +12,29 @@ export interface AcquireOptions {
   signal?: AbortSignal;
 }
 
+/** How to wait at a latch or a condition. */
+export interface WaitOptions {
+  /** How many ms to wait. Default: without limit. */
+  wait?: number;
+  /** Ends the wait, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
 /** Options of a lock object. */
 export interface LockOptions {
   /** False: the holding flow waits like anyone else. The default is the client's. */
   reentrant?: boolean;
+  /** True: each exclusive hold has a `token`, which rises with every grant. */
+  fenced?: boolean;
+  /** Makes this string the owner, in any flow or process. Taking the lock again is then not counted. */
+  owner?: string;
 }
 
+/** The holds that a lock with these options gives. */
+export type HoldFor<Options> = Options extends { fenced: true } ? FencedHold : Hold;
+
 /** A distributed lock. Its holder is a flow, not the object, so one object can be shared by a whole program. */
-export interface Lock {
+export interface Lock<Held extends Hold = Hold> {
   /** The lock's name. */
   readonly name: string;
 
@@ -43,9 +59,9 @@ export interface Lock {
    * @example
    * await using hold = await lock.lock();
    */
-  lock(lease?: number, unit?: TimeUnit): Promise<Hold>;
+  lock(lease?: number, unit?: TimeUnit): Promise<Held>;
   /** Waits for the lock. Rejects with `LockTimeoutError` if `options.wait` runs out. */
-  lock(options: AcquireOptions): Promise<Hold>;
+  lock(options: AcquireOptions): Promise<Held>;
 
   /**
    * Runs `fn` under the lock and always releases it. `fn`'s own error wins over any other; a hold lost
@@ -54,7 +70,7 @@ export interface Lock {
    * @example
    * await lock.withLock(({ signal }) => ship(signal));
    */
-  withLock<Result>(fn: (hold: Hold) => Result, options?: AcquireOptions): Promise<Awaited<Result>>;
+  withLock<Result>(fn: (hold: Held) => Result, options?: AcquireOptions): Promise<Awaited<Result>>;
 
   /** Gives up the caller's innermost hold. Resolves once the lock is free or has passed on. */
   unlock(): Promise<void>;
@@ -66,7 +82,7 @@ export interface Lock {
   /** How many times over the calling flow holds the lock. */
   getHoldCount(): number;
   /** The calling flow's innermost valid hold. */
-  currentHold(): Hold | undefined;
+  currentHold(): Held | undefined;
 
   /** Asks Redis whether anyone holds the lock. */
   isLocked(): Promise<boolean>;
@@ -74,14 +90,20 @@ export interface Lock {
   remainTimeToLive(): Promise<number>;
   /** Takes the lock from whoever holds it, and tells them. The queue stays. False if nobody held it. */
   forceUnlock(): Promise<boolean>;
+
+  /**
+   * A condition of this lock, shared by every process that uses the same `name`. Only for a plain, fair or
+   * write lock without a named owner.
+   */
+  newCondition(name?: string): Condition;
 }
 
 /** Many readers or one writer, in strict arrival order. */
-export interface ReadWriteLock {
+export interface ReadWriteLock<Written extends Hold = Hold> {
   /** The lock's name. */
   readonly name: string;
   /** The shared side. A writer may take it too, and downgrades by then releasing the write side. */
   readLock(): Lock;
   /** The exclusive side, which is the same lock as `getLock(name)`. A reader cannot upgrade to it. */
-  writeLock(): Lock;
+  writeLock(): Lock<Written>;
 }

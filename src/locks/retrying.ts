@@ -7,26 +7,23 @@ import type { BaseHold } from '../ownership/hold.js';
 import type { HoldTaker, Lockable } from '../ownership/lockable.js';
 import type { Abortable } from '../support/abort.js';
 import { now } from '../support/time.js';
+import { type Outcome, Requests } from './requests.js';
 
 const BUSY = new Error('Someone else has it');
-
-/** How one request of a round ended: with a hold, an error, or neither if someone else has the lock. */
-export interface Outcome {
-  readonly hold?: BaseHold;
-  readonly error?: unknown;
-}
+const UNANSWERED: Outcome = {};
 
 /** An acquisition that cannot simply queue, and so tries in rounds with jittered pauses until its wait is over. */
 export abstract class Retrying implements Abortable {
   private cancelled = false;
-  private readonly requests = new Set<Abortable>();
+  /** What the round is waiting for. */
+  protected underWay: Abortable | undefined = undefined;
   private pause: AbortController | undefined = undefined;
 
   constructor(
     private readonly engine: Engine,
     protected readonly terms: Terms,
-    private readonly frame: Frame | undefined,
-    private readonly taker: HoldTaker,
+    protected readonly frame: Frame | undefined,
+    protected readonly taker: HoldTaker,
   ) {}
 
   /** One try. It leaves nothing held unless it returns a hold. */
@@ -44,44 +41,26 @@ export abstract class Retrying implements Abortable {
   cancel(reason: unknown): void {
     this.cancelled = true;
     this.pause?.abort();
-    for (const request of this.requests) request.cancel(reason);
+    this.underWay?.cancel(reason);
   }
 
   /** Asks each of `locks` at once. */
   protected takeEach(locks: readonly Lockable[], terms: Terms): Promise<Outcome[]> {
     return new Promise((resolve) => {
       const outcomes: Outcome[] = locks.map(() => UNANSWERED);
-      const requests: (Abortable | undefined)[] = [];
+      if (this.cancelled) return resolve(outcomes);
       let left = locks.length;
-      const finish = (): void => {
-        this.requests.delete(all);
-        resolve(outcomes);
-      };
-      const all: Abortable = {
+      const requests = new Requests(this.taker, (index, outcome) => {
+        outcomes[index] = outcome;
+        if (--left === 0) resolve(outcomes);
+      });
+      this.underWay = {
         cancel: (reason) => {
-          left = 0;
-          for (const request of requests) request?.cancel(reason);
-          finish();
+          requests.cancel(reason);
+          resolve(outcomes);
         },
       };
-      const settle = (index: number, outcome: Outcome): void => {
-        if (left === 0) {
-          outcome.hold?.discard();
-          return;
-        }
-        outcomes[index] = outcome;
-        if (--left === 0) finish();
-      };
-      if (this.cancelled) return finish();
-      this.requests.add(all);
-      locks.forEach((lock, index) => {
-        const member = new Member(index, settle, this.taker);
-        try {
-          requests.push(lock.take(terms, this.frame, member));
-        } catch (error) {
-          member.failed(error);
-        }
-      });
+      requests.send(locks, terms, this.frame);
     });
   }
 
@@ -91,6 +70,7 @@ export abstract class Retrying implements Abortable {
     let failure: unknown;
     /** Whether there is reason to try again. The result stays outside p-retry, which drops it on an abort. */
     const tryOnce = async (): Promise<boolean> => {
+      if (this.cancelled) return false;
       failure = undefined;
       try {
         hold = await this.round(++rounds);
@@ -119,31 +99,5 @@ export abstract class Retrying implements Abortable {
     await pRetry(attempt, { ...backOff, retries: Number.POSITIVE_INFINITY, signal: pause.signal }).catch(() => {});
     this.engine.scheduler.clear(timeUp);
     return again;
-  }
-}
-
-const UNANSWERED: Outcome = {};
-
-class Member implements HoldTaker {
-  constructor(
-    private readonly index: number,
-    private readonly settle: (index: number, outcome: Outcome) => void,
-    private readonly whole: HoldTaker,
-  ) {}
-
-  granted(hold: BaseHold): void {
-    this.settle(this.index, { hold });
-  }
-
-  refused(): void {
-    this.settle(this.index, {});
-  }
-
-  failed(error: unknown): void {
-    this.settle(this.index, { error });
-  }
-
-  rivals(own: BaseHold): void {
-    this.whole.rivals(own);
   }
 }

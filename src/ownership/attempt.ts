@@ -20,8 +20,8 @@ export interface Wish {
   readonly signal: AbortSignal | undefined;
 }
 
-/** What an attempt's promise gives: a boolean, or a hold. A `scoped` hold is released by `withLock`. */
-export type Answer = 'boolean' | 'hold' | 'scoped';
+/** What an attempt's promise gives: a boolean, or a hold. A `nullable` one is null if refused; a `scoped` hold is released by `withLock`. */
+export type Answer = 'boolean' | 'hold' | 'nullable' | 'scoped';
 
 /** One call that tries to take a lock, and afterwards its flow's record of how that went. */
 export class Attempt implements HoldTaker {
@@ -83,6 +83,7 @@ export class Attempt implements HoldTaker {
   refused(): void {
     const pending = this.settle();
     if (pending?.answer === 'boolean') pending.resolve(false);
+    else if (pending?.answer === 'nullable') pending.resolve(null);
     else pending?.reject(new LockTimeoutError(this.lock.name, pending.wait));
   }
 

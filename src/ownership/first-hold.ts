@@ -2,8 +2,8 @@ import type { Taker } from '../engine/claim.js';
 import type { Grant } from '../engine/grant.js';
 import type { HoldMode } from '../events.js';
 import { now } from '../support/time.js';
-import type { LockHold } from './lock-hold.js';
 import type { HoldTaker, Lockable } from './lockable.js';
+import { NamedTenure } from './named-tenure.js';
 import { Tenure } from './tenure.js';
 
 /** Turns the engine's grant into a tenure, and gives the caller its first hold. */
@@ -17,10 +17,8 @@ export class FirstHold implements Taker<Grant> {
 
   granted(grant: Grant): void {
     const { lock, mode } = this;
-    const { reporter } = lock.engine;
-    this.taker.granted(new Tenure(lock, grant, mode).holds[0] as LockHold);
-    if (reporter.wants('acquired'))
-      reporter.report('acquired', { name: lock.name, mode, waited: now() - this.startedAt });
+    this.taker.granted((grant.named ? new NamedTenure(lock, grant, mode) : new Tenure(lock, grant, mode)).first());
+    reportAcquired(lock, mode, this.startedAt);
   }
 
   refused(): void {
@@ -30,4 +28,8 @@ export class FirstHold implements Taker<Grant> {
   failed(error: unknown): void {
     this.taker.failed(error);
   }
+}
+
+export function reportAcquired({ engine: { reporter }, name }: Lockable, mode: HoldMode, startedAt: number): void {
+  if (reporter.wants('acquired')) reporter.report('acquired', { name, mode, waited: now() - startedAt });
 }

@@ -16,6 +16,8 @@ export interface Hold extends AsyncDisposable {
    * and with `ClientClosedError` when the client closes. A normal release does not abort it.
    */
   readonly signal: AbortSignal;
+  /** On a fenced lock: a safe integer that rises with every grant. Pass it to the store that the lock guards. */
+  readonly token: number | undefined;
   /** Whether the hold still stands. It reads the clock, so it is right even just after a stall. */
   isValid(): boolean;
   /** Gives this hold up. Rejects with `LockLostError` if it had been lost. Calling it again does nothing. */
@@ -26,13 +28,24 @@ export interface Hold extends AsyncDisposable {
   run<Result>(fn: (hold: Hold) => Result): Result;
 }
 
+/** The hold of a fenced lock. */
+export interface FencedHold extends Hold {
+  readonly token: number;
+}
+
+/** A hold that is made of others. */
+export interface Whole extends BaseHold {
+  partEnded(part: BaseHold): void;
+  partAborted(part: BaseHold, reason: Error): void;
+}
+
 const ignore = (): void => {};
 
 /** What every kind of hold shares. */
 export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
   attempt: Attempt | undefined = undefined;
   /** The hold of a multi-lock or RedLock that this one is a part of. */
-  whole: (BaseHold & { partEnded(part: BaseHold): void }) | undefined = undefined;
+  whole: Whole | undefined = undefined;
   released = false;
   loss: Error | undefined = undefined;
   #releasing: Promise<void> | undefined;
@@ -53,6 +66,10 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
 
   get name(): string {
     return this.lock.name;
+  }
+
+  get token(): number | undefined {
+    return undefined;
   }
 
   /** The call that took it, or that took the whole which it is a part of. */
@@ -79,7 +96,7 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
     return this.#releasing;
   }
 
-  /** Releases with nobody to tell how that went. */
+  /** Gives back a hold that was never used, with nobody to tell how that went. */
   discard(): Promise<void> {
     return this.release().catch(ignore);
   }
@@ -102,7 +119,7 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
     try {
       result = await this.run(fn);
     } catch (error) {
-      await this.discard();
+      await this.release().catch(ignore);
       throw error;
     }
     await this.release();
@@ -118,7 +135,7 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
 
   /** Tells the holder to stop, although the hold still stands. */
   abort(reason: Error): void {
-    this.whole?.abort(reason);
+    this.whole?.partAborted(this, reason);
     this.#abort(reason);
   }
 

@@ -20,6 +20,10 @@ export class LockHold extends BaseHold {
     super(lock);
   }
 
+  override get token(): number | undefined {
+    return this.exclusive ? this.tenure.token : undefined;
+  }
+
   isValid(): boolean {
     return !this.ended && this.tenure.isValid();
   }

@@ -16,7 +16,7 @@ export interface HoldTaker extends Taker<BaseHold> {
 export interface Lockable {
   readonly name: string;
   readonly engine: Engine;
-  /** The Redis key of a single lock; empty for a lock made of others. */
+  /** The Redis key of a single lock; empty for a lock made of others, and for permits. */
   readonly key: string;
   /** The holds taken through this object and not yet unlocked, oldest first. */
   readonly open: List<BaseHold>;

@@ -1,48 +1,37 @@
-import type { Terms } from '../engine/claim.js';
-import type { Grant, Holder } from '../engine/grant.js';
-import { ClientClosedError } from '../errors.js';
+import type { Grant } from '../engine/grant.js';
+import { NotHeldError } from '../errors.js';
 import type { HoldMode } from '../events.js';
 import type { Abortable } from '../support/abort.js';
 import { now } from '../support/time.js';
+import { BaseTenure, type Entry } from './base-tenure.js';
 import { LockHold } from './lock-hold.js';
-import type { HoldTaker, Lockable } from './lockable.js';
-import { type Entry, Turns } from './turns.js';
+import type { Lockable } from './lockable.js';
+import { Turns } from './turns.js';
 
 const DONE = Promise.resolve();
 
-/**
- * One flow's time with a grant: its outermost hold and the re-entries, which Redis never hears of.
- * The grant is released with the last of them.
- */
-export class Tenure implements Holder {
+/** One flow's tenure: its outermost hold and the re-entries. The grant is released with the last of them. */
+export class Tenure extends BaseTenure {
   /** The open holds, in no order. */
   readonly holds: LockHold[];
   /** The innermost open exclusive hold. */
   writer: LockHold | undefined;
-  private renewers: number;
   private entries = 0;
   private turns: Turns | undefined = undefined;
-  private readonly since: number;
+  /** The wait at a condition for which the grant has been given up. */
+  private sleep: Abortable | undefined = undefined;
+  private readonly firstLease: number;
 
-  constructor(
-    private readonly lock: Lockable,
-    private readonly grant: Grant,
-    private readonly mode: HoldMode,
-  ) {
+  constructor(lock: Lockable, grant: Grant, mode: HoldMode) {
+    super(lock, grant, mode);
     const hold = new LockHold(lock, this, 0, mode === 'exclusive', grant.renewal > 0);
     this.holds = [hold];
     this.writer = hold.exclusive ? hold : undefined;
-    this.renewers = hold.renewed ? 1 : 0;
-    this.since = lock.engine.reporter.wants('released') ? now() : grant.grantedAt;
-    grant.holder = this;
+    this.firstLease = grant.lease;
   }
 
-  isValid(): boolean {
-    return this.grant.isValid();
-  }
-
-  extend(lease: number): Promise<void> {
-    return this.grant.extend(lease);
+  first(): LockHold {
+    return this.holds[0] as LockHold;
   }
 
   /** Re-enters from inside `outer`. Exclusive holds that start side by side take turns. */
@@ -56,18 +45,16 @@ export class Tenure implements Holder {
   }
 
   leave(hold: LockHold): Promise<void> {
-    const { grant, holds } = this;
+    if (this.sleep) return this.leaveAsleep(hold, this.sleep);
+    const { grant } = this;
     const time = now();
     const valid = grant.isValid(time);
     this.remove(hold);
     const next = hold.exclusive ? this.turns?.takeNext((outer) => this.isTurnOf(outer)) : undefined;
     if (next) this.admit(next);
-    if (holds.length === 0) {
+    if (this.holds.length === 0) {
       const released = grant.release(time);
-      const { engine, name } = this.lock;
-      if (valid && engine.reporter.wants('released')) {
-        engine.reporter.report('released', { name, mode: this.mode, held: time - this.since });
-      }
+      if (valid) this.reportRelease(time);
       return released;
     }
     if (!valid) return Promise.reject(grant.loss);
@@ -75,20 +62,58 @@ export class Tenure implements Holder {
     return hold.exclusive && !this.writer ? grant.downgrade() : DONE;
   }
 
-  /** One hold fewer wants the grant renewed. */
-  dropRenewer(): void {
-    if (--this.renewers === 0) this.grant.renewWith(0);
+  /** What to ask for in order to have the lock back after a sleep. A lease of 0 is renewed. */
+  wishAfterSleep(): { lease: number; fenced: boolean } {
+    const lease = this.renewed ? 0 : Math.max(this.firstLease, Math.ceil(this.grant.deadline - now()));
+    return { lease, fenced: this.token !== undefined };
   }
 
-  lost(error: Error): void {
+  /** Gives the grant up and keeps the holds, which are not valid until `resume`. */
+  suspend(sleep: Abortable): Promise<void> {
+    const time = now();
+    if (!this.grant.isValid(time)) return Promise.reject(this.grant.loss ?? new NotHeldError(this.lock.name));
+    this.sleep = sleep;
+    // Another flow's `unlock()` must mean whoever has the lock meanwhile.
+    for (const hold of this.holds) hold.unlink();
+    this.reportRelease(time);
+    const released = this.grant.release(time);
+    this.turns?.sendAway();
+    return released;
+  }
+
+  resume(grant: Grant): void {
+    this.sleep = undefined;
+    this.adopt(grant);
+    if (!this.renewed) grant.renewWith(0);
+    for (const hold of this.holds.toSorted((a, b) => a.order - b.order)) {
+      if (hold.attempt?.scoped === false) hold.lock.open.push(hold);
+    }
+  }
+
+  /** Ends a sleep after which the lock cannot be had back. */
+  failSleep(sleep: Abortable, error: Error): void {
+    if (this.sleep !== sleep) return;
+    this.sleep = undefined;
+    this.grant.loss = error;
+    if (this.holds.length > 0) this.lost(error);
+  }
+
+  override lost(error: Error): void {
     this.turns?.failAll(error);
     for (const hold of [...this.holds]) hold.lose(error);
-    this.lock.engine.reporter.report('lost', { name: this.lock.name, mode: this.mode, error });
+    super.lost(error);
   }
 
   closing(error: Error): void {
     this.turns?.failAll(error);
     for (const hold of [...this.holds]) hold.abort(error);
+  }
+
+  private leaveAsleep(hold: LockHold, sleep: Abortable): Promise<void> {
+    this.remove(hold);
+    hold.stopRenewing();
+    if (!this.writer) sleep.cancel(new NotHeldError(this.lock.name));
+    return DONE;
   }
 
   private isTurnOf(outer: LockHold): boolean {
@@ -105,35 +130,10 @@ export class Tenure implements Holder {
     while (this.writer?.released) this.writer = this.writer.outerWriter;
   }
 
-  private admit({ lock, exclusive, terms, taker }: Entry): void {
-    const { grant } = this;
-    const lease = terms.lease || lock.engine.settings.watchdogTimeout;
-    const hold = new LockHold(lock, this, ++this.entries, exclusive, terms.renewed);
-    const covered = this.covers(terms, lease);
+  private admit(entry: Entry): void {
+    const hold = new LockHold(entry.lock, this, ++this.entries, entry.exclusive, entry.terms.renewed);
     hold.index = this.holds.push(hold) - 1;
-    if (exclusive) [hold.outerWriter, this.writer] = [this.writer, hold];
-    if (hold.renewed) {
-      this.renewers++;
-      grant.renewWith(Math.max(lease, grant.renewal));
-    }
-    if (lock.engine.closing) hold.abort(new ClientClosedError(lock.name));
-    if (covered) taker.granted(hold);
-    else this.lengthenFor(hold, lease, taker);
-  }
-
-  /** Whether the grant already lasts as long as a re-entry needs. */
-  private covers(terms: Terms, lease: number): boolean {
-    const left = this.grant.deadline - now();
-    return terms.renewed ? this.grant.renewal > 0 || left > lease / 2 : left >= lease;
-  }
-
-  private lengthenFor(hold: LockHold, lease: number, taker: HoldTaker): void {
-    this.grant.extend(lease).then(
-      () => taker.granted(hold),
-      (error: unknown) => {
-        hold.discard();
-        taker.failed(error);
-      },
-    );
+    if (entry.exclusive) [hold.outerWriter, this.writer] = [this.writer, hold];
+    this.hand(hold, entry);
   }
 }

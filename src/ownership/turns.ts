@@ -1,23 +1,15 @@
-import type { Terms } from '../engine/claim.js';
 import type { Engine } from '../engine/engine.js';
 import type { Alarm } from '../engine/scheduler.js';
 import type { Abortable } from '../support/abort.js';
 import { List, ListNode } from '../support/list.js';
 import { now } from '../support/time.js';
+import type { Entry } from './base-tenure.js';
 import type { LockHold } from './lock-hold.js';
-import type { HoldTaker, Lockable } from './lockable.js';
-
-/** A request to re-enter. */
-export interface Entry {
-  readonly lock: Lockable;
-  readonly exclusive: boolean;
-  readonly terms: Terms;
-  readonly taker: HoldTaker;
-}
 
 class Turn extends ListNode<Turn> implements Abortable {
   private readonly timeout: Alarm;
   private readonly stall: Alarm;
+  private asRival: Abortable | undefined = undefined;
 
   constructor(
     private readonly engine: Engine,
@@ -36,7 +28,14 @@ class Turn extends ListNode<Turn> implements Abortable {
     });
   }
 
-  cancel(): void {
+  becomeRival(): void {
+    const { lock, terms, taker } = this.entry;
+    this.cancel();
+    this.asRival = lock.take(terms, undefined, taker);
+  }
+
+  cancel(reason?: unknown): void {
+    this.asRival?.cancel(reason);
     this.unlink();
     this.engine.scheduler.clear(this.timeout);
     this.engine.scheduler.clear(this.stall);
@@ -63,6 +62,11 @@ export class Turns {
     const turn = this.waiting.find(({ outer }) => mayEnter(outer));
     turn?.cancel();
     return turn?.entry;
+  }
+
+  /** The grant has been given up, so each asks Redis for itself. */
+  sendAway(): void {
+    for (const turn of this.waiting.drain()) turn.becomeRival();
   }
 
   failAll(error: Error): void {

@@ -1,6 +1,6 @@
 import type { List } from '../support/list.js';
+import type { Ask } from './asks.js';
 import type { Operation } from './operation.js';
-import { type Ask, BURY, RELEASE } from './protocol.js';
 
 /** Small enough that no script runs long and that Redis works on one call while Node prepares the next. */
 export const BATCH_SIZE = 64;
@@ -30,7 +30,7 @@ export function encodeBatch(batch: readonly Operation[], args: (string | number)
       current = undefined;
     }
     group = operation.group;
-    const ask = operation.ask === RELEASE && operation.sender.doubted ? BURY : operation.ask;
+    const ask = (operation.sender.doubted && operation.ask.ifDoubted) || operation.ask;
     if (ask !== current) countAt = args.push(ask.shortcut, ask.lease, ask.terms, 0) - 1;
     current = ask;
     args.push(operation.sender.id);

@@ -1,4 +1,5 @@
 import { BatonError, ConnectionError, KeyClashError } from '../errors.js';
+import type { Reply } from './protocol.js';
 
 // Matched anywhere in the text, because Redis 6.2 wraps the errors of a script in its own.
 const PASSING =
@@ -54,4 +55,9 @@ export function refusalError(lockName: string | undefined, cause: Error): BatonE
   }
   const advice = ADVICE.find(([pattern]) => pattern.test(cause.message))?.[1] ?? 'Check how the server is set up.';
   return new ConnectionError(lockName, `Redis refused: ${cause.message.replace(/\.$/, '')}. ${advice}`, cause, false);
+}
+
+export function clashError(lockName: string, { value: permits, detail: kind }: Reply): KeyClashError {
+  const use = kind === 'semaphore' ? `a semaphore of ${permits} permits` : `a ${kind}`;
+  return new KeyClashError(lockName, `the name is in use as ${use}. Use it the same way, or choose another.`);
 }

@@ -2,7 +2,7 @@ import { List, ListNode } from '../support/list.js';
 import { now } from '../support/time.js';
 import { BATCH_SIZE, encodeBatch, splitBatch, takeBatch } from './batch.js';
 import { Connection, type ConnectionSettings, type Role } from './connection.js';
-import { REROUTED, Refusal } from './failures.js';
+import { clashError, outageError, REROUTED, Refusal } from './failures.js';
 import type { Operation, Session } from './operation.js';
 import { parseReply, type Reply, tookEffect } from './protocol.js';
 import { SCRIPT_SHA } from './script.js';
@@ -64,6 +64,11 @@ export class Link {
 
   send(operation: Operation): void {
     const { session, failure, socket, inbox } = this.connection;
+    if (operation.ask.once && operation.sentAt > 0 && now() - operation.createdAt > this.#settings.commandTimeout) {
+      const problem = 'Redis did not say whether it has done it';
+      operation.sender.failed(outageError(operation.sender.name, problem, operation.setback ?? REROUTED));
+      return;
+    }
     this.#outbox.push(operation);
     if (!session) {
       operation.setback ??= failure;
@@ -198,6 +203,8 @@ export class Link {
     if (operation.withdrawn) return;
     if (reply.outcome === 'late') {
       this.#settings.setBack(operation, new Error('The call reached Redis too late'));
+    } else if (reply.outcome === 'clash') {
+      operation.sender.failed(clashError(operation.sender.name, reply));
     } else if (reply.outcome === 'error') {
       this.#turnedAway(operation, new Refusal(reply.detail));
     } else if (replicas.required > 0 && operation.ask.replicated && tookEffect(reply)) {

@@ -1,6 +1,7 @@
 import { ListNode } from '../support/list.js';
 import { now } from '../support/time.js';
-import type { Ask, Message, Reply } from './protocol.js';
+import type { Ask } from './asks.js';
+import type { Message, Reply } from './protocol.js';
 import { slotOf } from './slot.js';
 
 /** The request that an operation is about, and where its result goes. */

@@ -1,82 +1,6 @@
-/** The words that the client and the script exchange. */
+/** What the script answers, and what it tells a client unasked. */
 
-/** A verb and its terms, as a run of batch.lua begins. */
-export interface Ask {
-  readonly shortcut: string;
-  readonly lease: string;
-  readonly terms: string;
-  /** Its success counts only once the replicas have it. */
-  readonly replicated: boolean;
-  /** It may lead to messages for this client. */
-  readonly listens: boolean;
-}
-
-function ask(terms: { verb: string; [term: string]: unknown }, lease = 0, shortcut = false): Ask {
-  return {
-    shortcut: shortcut ? terms.verb : '',
-    lease: String(lease),
-    terms: JSON.stringify(terms),
-    replicated: lease > 0,
-    listens: terms.verb === 'acquire',
-  };
-}
-
-/** What a request asks of a lock. One instance serves many requests, so that its terms are encoded once. */
-export class Mode {
-  readonly exclusive: boolean;
-  readonly #fields: object;
-  readonly #plain: boolean;
-  readonly #encoded = new Map<string | number, Ask>();
-
-  /** Without a weight, a request takes the whole lock. */
-  constructor(fields: { weight?: number; downgrade?: true }) {
-    this.#fields = fields;
-    this.#plain = !fields.downgrade;
-    this.exclusive = fields.weight === undefined;
-  }
-
-  /** `last`: leave the queue unless granted now. `pushedLease`: the most that a hand-off may grant. */
-  acquire(lease: number, pushedLease: number, last: boolean): Ask {
-    const variant = last ? -lease : lease > pushedLease ? `${lease}/${pushedLease}` : lease;
-    return (
-      this.#encoded.get(variant) ??
-      this.#encode(variant, lease, { verb: 'acquire', ...(last ? { last } : lease > pushedLease && { pushedLease }) })
-    );
-  }
-
-  /** A lease of 0 only asks whether the hold still stands. */
-  renew(lease: number): Ask {
-    const variant = `renew ${lease}`;
-    return this.#encoded.get(variant) ?? this.#encode(variant, lease, { verb: 'renew' });
-  }
-
-  #encode(variant: string | number, lease: number, terms: { verb: string }): Ask {
-    // Programs use a few leases, unless they compute one for every call.
-    if (this.#encoded.size === 64) this.#encoded.clear();
-    const encoded = ask({ ...terms, ...this.#fields }, lease, this.#plain);
-    this.#encoded.set(variant, encoded);
-    return encoded;
-  }
-}
-
-export const EXCLUSIVE = new Mode({});
-export const SHARED = new Mode({ weight: 1 });
-/** Every renewal of a downgraded hold repeats the downgrade, so one that an outage swallowed still happens. */
-export const DOWNGRADED = new Mode({ weight: 1, downgrade: true });
-
-export const RELEASE = ask({ verb: 'release' }, 0, true);
-/** The release of a doubted request. */
-export const BURY = ask({ verb: 'release', bury: true });
-export const EVICT = ask({ verb: 'evict' });
-export const survey = (most?: number): Ask => ask({ verb: 'survey', most });
-
-export interface SurveyedHolder {
-  readonly id: string;
-  readonly exclusive: boolean;
-  readonly timeLeft: number;
-}
-
-type Outcome = 'granted' | 'found' | 'queued' | 'waiting' | 'refused' | 'ok' | 'gone' | 'late' | 'error';
+type Outcome = 'granted' | 'found' | 'queued' | 'waiting' | 'refused' | 'ok' | 'gone' | 'clash' | 'late' | 'error';
 
 /** One line of the script's reply: "<outcome> <value> <detail>". verbs.lua says what each means. */
 export interface Reply {
@@ -99,17 +23,35 @@ export function tookEffect({ outcome }: Reply): boolean {
   return outcome === 'granted' || outcome === 'found' || outcome === 'ok';
 }
 
-/** News about a request: "<kind> <id> <value> <detail>". */
+/** News about a request: "<kind> <id> <value> <token> <key as JSON>". */
 export interface Message {
-  readonly kind: 'granted' | 'expiring' | 'evicted';
+  readonly kind: 'granted' | 'expiring' | 'extended' | 'evicted';
   readonly id: string;
-  /** `granted`: the expiry, by the server's clock. `expiring`: the milliseconds until a holder lapses. */
+  /** `granted`: the expiry, by the server's clock. `expiring`: the ms until it should ask. `extended`: the lease. */
   readonly value: number;
+  /** `granted`: the fencing token, or 0. */
+  readonly token: number;
   /** `granted`: the lock's key, as JSON. */
   readonly detail: string;
 }
 
 export function parseMessage(line: string): Message {
-  const [kind, id = '', value = 0, ...detail] = line.split(' ');
-  return { kind: kind as Message['kind'], id, value: Number(value), detail: detail.join(' ') };
+  const [kind, id = '', value = 0, token = 0, ...detail] = line.split(' ');
+  return { kind: kind as Message['kind'], id, value: Number(value), token: Number(token), detail: detail.join(' ') };
+}
+
+/** The answer to a survey. */
+export interface Survey {
+  /** The weight of all holders. */
+  readonly used: number;
+  /** What a latch still has to be counted down. */
+  readonly count: number;
+  readonly holders: readonly SurveyedHolder[];
+}
+
+export interface SurveyedHolder {
+  /** Empty for a spin lock's value that Baton did not make up. */
+  readonly id: string;
+  readonly exclusive: boolean;
+  readonly timeLeft: number;
 }

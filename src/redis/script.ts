@@ -2,14 +2,19 @@ import { createHash } from 'node:crypto';
 import batch from './lua/batch.lua';
 import call from './lua/call.lua';
 import clients from './lua/clients.lua';
+import conditions from './lua/conditions.lua';
 import hash from './lua/hash.lua';
 import holders from './lua/holders.lua';
+import kinds from './lua/kinds.lua';
+import latch from './lua/latch.lua';
 import lists from './lua/lists.lua';
 import lock from './lua/lock.lua';
 import memory from './lua/memory.lua';
+import owners from './lua/owners.lua';
 import perform from './lua/perform.lua';
 import queue from './lua/queue.lua';
 import shortcuts from './lua/shortcuts.lua';
+import spin from './lua/spin.lua';
 import survey from './lua/survey.lua';
 import verbs from './lua/verbs.lua';
 
@@ -20,9 +25,14 @@ const buildVerbs = [
   lists,
   memory,
   clients,
+  owners,
   holders,
+  kinds,
   queue,
   verbs,
+  latch,
+  conditions,
+  spin,
   survey,
   lock,
   perform,

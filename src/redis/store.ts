@@ -25,6 +25,7 @@ export class Store {
   readonly clientId = randomBytes(9).toString('base64url');
   /** The same for two stores that were pointed at the same data. */
   readonly address: string;
+  readonly #keyPrefix: string;
   readonly #prefix: string;
   readonly #router: Router;
   #paused: Operation[] = [];
@@ -34,7 +35,8 @@ export class Store {
     const seeds = resolveTarget(target);
     const { host = 'localhost', port = 6379, path, sentinels, name, db, keyPrefix } = seeds[0] as RedisOptions;
     this.address = JSON.stringify([sentinels ? [sentinels, name] : (path ?? `${host}:${port}`), db || 0]);
-    this.#prefix = `${keyPrefix ?? ''}${settings.prefix}`.toWellFormed();
+    this.#keyPrefix = (keyPrefix ?? '').toWellFormed();
+    this.#prefix = this.#keyPrefix + settings.prefix;
     this.#router = new Router(seeds, {
       clientId: this.clientId,
       identity: `${process.pid} ${hostname().replace(/\s/g, '_')} ${settings.label ?? ''}`,
@@ -48,6 +50,11 @@ export class Store {
 
   keyOf(name: string): string {
     return `${this.#prefix}{${name}}`;
+  }
+
+  /** The key that the application itself would reach by `name`. */
+  plainKeyOf(name: string): string {
+    return this.#keyPrefix + name;
   }
 
   send(operation: Operation): void {

@@ -24,7 +24,7 @@ while ARGV[position] do
     replies[index + 1] = reply
     if grouped and groupIds then
       groupIds[index] = id
-      if reply ~= 'granted' and reply ~= 'found' then
+      if not (reply == 'granted' or string.find(reply, '^granted') or string.find(reply, '^found')) then
         -- Only a refusal says that someone else has it. After anything else the others are sent again.
         groupReply = reply == 'refused' and reply or 'late'
         for taken = groupStart, index - 1 do

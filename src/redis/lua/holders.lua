@@ -11,11 +11,19 @@ local function fits(request)
 end
 
 local function isFull()
-  return state.used == state.capacity
+  return state.used >= state.capacity
+end
+
+-- The counter covers a clock that steps back, and the clock covers a counter that expired or was lost.
+local function issueToken(holder)
+  state.token = math.max((state.token or 0) + 1, time[1] * 1000000 + time[2])
+  holder.token = state.token
 end
 
 local function addHolder(id, request, expiry)
   request.since, request.expiry, request.lease = now, expiry, nil
+  if request.fenced then issueToken(request) end
+  if request.owner then put(ownerField(request.owner, request.weight), { holder = id }) end
   append(HOLDERS, id, request)
   state.used = state.used + request.weight
   state.earliest = math.min(state.earliest or expiry, expiry)
@@ -25,6 +33,10 @@ end
 -- Never shortens, so a renewal that arrives late is harmless.
 local function prolong(id, lease)
   local holder = edit(id)
+  if holder.shares then
+    holder.expiry = math.max(holder.expiry, now + lease)
+    holder = edit(holder.shares)
+  end
   holder.expiry = math.max(holder.expiry, now + lease)
   state.latest = math.max(state.latest, holder.expiry)
   if state.used == holder.weight then state.earliest = holder.expiry end
@@ -41,6 +53,7 @@ local function drop(id, request)
   put(id, false)
   dismiss(id)
   if request.list ~= HOLDERS then return end
+  if request.owner then dropOwner(request) end
   state.used = state.used - request.weight
   if state.used == 0 then state.earliest, state.latest = nil, nil end
 end
@@ -58,11 +71,18 @@ local function dropLapsedHolders()
   if left > 0 then state.earliest = math.max(earliest, now + math.floor(left / SWEEP_RATE)) end
 end
 
--- The record under `id`, unless it is a holder whose time is up.
+-- The record that `id` stands for and the id that it is under, unless it is a holder whose time is up.
 local function findRequest(id)
   local request = get(id)
+  if request and request.shares then id, request = request.shares, get(request.shares) end
   if request and request.list == HOLDERS and request.expiry < now then return drop(id, request) end
-  return request
+  return request, id
+end
+
+-- The id under which `owner` holds the lock with that weight.
+local function findOwner(owner, weight)
+  local entry = get(ownerField(owner, weight))
+  return entry and findRequest(entry.holder) and entry.holder
 end
 
 local function untilNextExpiry()

@@ -1,10 +1,17 @@
 -- Opens a lock, runs verbs on it and saves it.
 
+-- How long the last token is kept once the clock has passed it.
+local TOKEN_MEMORY = 3600000
+-- A latch waits to be counted down, so its key stays as long as any lease can: ten years.
+local LATCH_LIFE = 315360000000
+
 local existed, written, formerHead, formerEarliest
 
 local function adoptSoleHolder(id, terms, holderCard)
   local seconds, micros, json = string.match(terms, '^(%d+) (%d+) (.*)')
-  local holder = { weight = cjson.decode(json).weight or WHOLE }
+  local ask = cjson.decode(json)
+  local holder = { weight = ask.weight or WHOLE }
+  clashWith(ask)
   -- Before Redis 7.2 a TTL runs on during a script. Reading the clock after it errs towards a later expiry.
   local ttl, clock = redis.call('PTTL', key), redis.call('TIME')
   addHolder(id, holder, ttl + clock[1] * 1000 + math.floor(clock[2] / 1000))
@@ -38,7 +45,8 @@ end
 
 -- The key lasts as long as anything in it matters.
 local function timeToLive()
-  local longest = 0
+  if state.count then return LATCH_LIFE end
+  local longest = state.token and math.max(math.floor(state.token / 1000) + TOKEN_MEMORY - now, 0) or 0
   for list, ends in pairs(state.lists) do
     local needed = LAPSE
     if list == HOLDERS then needed = state.latest - now + 1 end

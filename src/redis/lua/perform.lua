@@ -14,12 +14,13 @@ local function closeLock(endOfCall)
   if openKey then
     local saved, reason = pcall(save, ownMessages)
     if not saved then failOpenLock(reason) end
-    openKey, unsaved = nil, {}
   end
+  openKey, unsaved = nil, {}
   if endOfCall and ownMessages[1] then replies[#replies + 1] = table.concat(ownMessages, '\n') end
 end
 
 local function openAndRun(lockKey, id, ask)
+  if ask.kind == 'spin' then return spin(lockKey, id, ask) end
   if lockKey ~= openKey then
     open(lockKey, id)
     openKey = lockKey
@@ -29,8 +30,8 @@ end
 
 local function perform(index, id, lease, terms)
   if late then return 'late' end
-  if KEYS[index] ~= openKey then closeLock() end
   local ask = asks[terms] or cjson.decode(terms)
+  if KEYS[index] ~= openKey or ask.kind == 'spin' then closeLock() end
   asks[terms], ask.lease, unsaved[#unsaved + 1] = ask, lease + 0, index
   local done, reply = pcall(openAndRun, KEYS[index], id, ask)
   return done and reply or failOpenLock(reply)

@@ -6,13 +6,30 @@
 -- An expiry nearer than this could pass before the head's next check-in.
 local SOON = 2000
 
-local function enqueue(id, ask)
+local function enqueue(list, id, ask)
   -- A grant made in a waiter's absence is kept short, in case the waiter has just died.
   local request = { weight = ask.weight or WHOLE, lease = ask.pushedLease or ask.lease, since = now }
-  append(QUEUE, id, request)
+  if ask.fenced or ask.owner then request.fenced, request.owner = ask.fenced, ask.owner end
+  append(list, id, request)
   enrol(id, card)
   checkIn(id)
   return request
+end
+
+-- A named owner does not queue behind itself: it shares the hold that it has, and reads beside its own write.
+-- Returns whether the request has left the queue.
+local function admitOwner(id, request)
+  local holderId = findOwner(request.owner, request.weight)
+  if holderId then
+    unlink(id, request)
+    share(id, holderId, now + request.lease)
+  elseif findOwner(request.owner, WHOLE) then
+    unlink(id, request)
+    addHolder(id, request, now + request.lease)
+  else
+    return false
+  end
+  return true
 end
 
 -- `asker` learns of its grant from its reply, everyone else from a message.
@@ -23,10 +40,14 @@ local function grantFromHead(asker)
     local request = get(id)
     if isDead(id) then
       drop(id, request)
+    elseif request.owner and admitOwner(id, request) then
+      if id ~= asker then tell(id, string.format('expiring %s 0', id)) end
     elseif fits(request) then
       unlink(id, request)
       addHolder(id, request, now + request.lease)
-      if id ~= asker then tell(id, string.format('granted %s %d %s', id, request.expiry, cjson.encode(key))) end
+      if id ~= asker then
+        tell(id, string.format('granted %s %d %d %s', id, request.expiry, request.token or 0, cjson.encode(key)))
+      end
     else
       return
     end
