@@ -1,5 +1,8 @@
+import { conditions } from './checks/conditions.js';
 import { conduct } from './checks/conduct.js';
 import { exclusion } from './checks/exclusion.js';
+import { fencing } from './checks/fencing.js';
+import { latches } from './checks/latches.js';
 import { leftovers } from './checks/leftovers.js';
 import { order } from './checks/order.js';
 import { service } from './checks/service.js';
@@ -8,6 +11,9 @@ import { lockTypes } from './lock-types.js';
 const CHECKS = [
   { name: 'exclusion', unit: 'changes of hands', run: exclusion },
   { name: 'order', unit: 'pairs', run: order },
+  { name: 'fencing', unit: 'successive tokens', run: fencing },
+  { name: 'latches', unit: 'passages', run: latches },
+  { name: 'conditions', unit: 'returns', run: conditions },
   { name: 'service', unit: 'waits', run: service },
   { name: 'leftovers', unit: 'keys', run: leftovers },
   { name: 'conduct', unit: 'grants', run: conduct },

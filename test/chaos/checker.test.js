@@ -9,15 +9,29 @@ import { failureOf } from '../support/waiting.js';
 import { check } from './checker.js';
 import { EVERY_SEAT, HELD, openHistory, readHistory } from './history.js';
 import { CAPACITY, lockTypes } from './lock-types.js';
+import { keyOf, LATCH_COUNT, nameOf, PERMITS, TOKEN_LIFETIME } from './settings.js';
 
 const base = { type: 0, grant: true, resource: 0, weight: CAPACITY, mark: 0 };
 const held = (seat, from, to, more) => ({ ...base, seat, from, to, ...more });
 const read = { weight: 1 };
 /** Made at `from`, and known to be queued 1 ms later. */
 const asked = (seat, from, to, more) => held(seat, from, to, { mark: from + 1, ...more });
+const as = (title, more) => {
+  const { index, weight } = lockTypes.find((type) => type.title === title);
+  return { type: index, weight, ...more };
+};
+const fenced = (seat, from, token, more) => held(seat, from, from + 1, as('fenced', { mark: token, ...more }));
+const countDowns = (latch, times) => times.map((from) => ({ mark: latch, from }));
+const allButOne = Array(LATCH_COUNT - 1).fill(1);
+const tokenKey = { key: keyOf(nameOf(0)), ttl: TOKEN_LIFETIME - 1, isLocked: false };
 
 const good = {
-  held: lockTypes.map(({ index }) => held(index % 2, index * 10, index * 10 + 10, { type: index })),
+  held: lockTypes.map(({ index, fenced }) =>
+    held(index % 2, index, index + 1, { type: index, mark: fenced ? index : 0 }),
+  ),
+  counted: countDowns(1, [...allButOne, 2]),
+  passed: [{ seat: 0, mark: 1, to: 3 }],
+  resumed: [held(0, 0, 1)],
   ordered: [asked(0, 0, 20), asked(1, 5, 30)],
   disturbed: [],
   unconfirmed: [],
@@ -53,14 +67,46 @@ describe('the checker', () => {
     [
       'more permits than there are',
       'exclusion',
-      { held: [0, 1, 2].map((n) => held(n, 100, 110, { weight: CAPACITY / 2 })) },
+      { held: [PERMITS - 1, 1, 1].map((count, seat) => held(seat, 100, 110, as(`${count}-permit`))) },
     ],
     ['overtaking', 'order', { ordered: overtaking }],
     ['a reader overtaking a writer', 'order', { ordered: [asked(0, 100, 130), asked(1, 105, 120, read)] }],
     ["overtaking during another client's fault", 'order', { ordered: overtaking, disturbed: [held(2, 90, 140)] }],
     ['overtaking between faults', 'order', { ordered: overtaking, disturbed: [held(0, 90, 99), held(0, 125, 140)] }],
     ['a waiter that is never served', 'service', { waiting: [{ seat: 1, mark: 7 }] }],
-    ['a key that stays', 'leftovers', { keysLeft: ['baton:{a}'] }],
+    ['a key that stays', 'leftovers', { keysLeft: [{ key: 'baton:{a}', ttl: 100 }] }],
+    ["a token's key that never expires", 'leftovers', { keysLeft: [{ ...tokenKey, ttl: -1 }] }],
+    ["a token's key that outlasts its hour", 'leftovers', { keysLeft: [{ ...tokenKey, ttl: 2 * TOKEN_LIFETIME }] }],
+    ["a token's key that is still held", 'leftovers', { keysLeft: [{ ...tokenKey, isLocked: true }] }],
+    ['a lasting key that never had a token', 'leftovers', { keysLeft: [{ ...tokenKey, key: keyOf(nameOf(1)) }] }],
+    ['a token that is given twice', 'fencing', { held: [fenced(0, 100, 500), fenced(1, 110, 500)] }],
+    [
+      'a token that falls across a plain hold',
+      'fencing',
+      { held: [fenced(0, 120, 499), held(1, 110, 111), fenced(0, 100, 500)] },
+    ],
+    ['a fenced grant without a token', 'fencing', { held: [fenced(0, 100, 0, { resource: 1 })] }],
+    ['a token that is no safe integer', 'fencing', { held: [fenced(0, 100, 2 ** 53)] }],
+    ['a token on a plain grant', 'fencing', { held: [held(0, 100, 110, { mark: 500 })] }],
+    [
+      'a passage before the last countDown',
+      'latches',
+      { counted: countDowns(2, [...allButOne, 9]), passed: [{ seat: 0, mark: 2, to: 8 }] },
+    ],
+    ["a passage on another latch's countDowns", 'latches', { passed: [{ seat: 0, mark: 2, to: 8 }] }],
+    ['a condition that returns without the lock', 'conditions', { resumed: [held(0, 100, 110, { grant: false })] }],
+    [
+      'a condition that returns while another holds',
+      'exclusion',
+      { held: [held(0, 100, 110), held(1, 105, 106, as('condition'))] },
+    ],
+    [
+      'a RedLock beside a majority of its members',
+      'exclusion',
+      { held: [held(0, 100, 110, as('red')), held(1, 105, 106, as('majority'))] },
+    ],
+    ['two spinners', 'exclusion', { held: [held(0, 100, 110, as('spin')), held(1, 105, 106, as('owned spin'))] }],
+    ['two named owners', 'exclusion', { held: [held(0, 100, 110, as('owned')), held(0, 105, 106, as('owned'))] }],
     [
       'a ReplicationError after the faults',
       'conduct',
@@ -74,6 +120,14 @@ describe('the checker', () => {
   test.each([
     ['a good history', {}],
     ['readers together', { held: [held(0, 100, 110, read), held(1, 105, 120, read)] }],
+    ['every permit in use', { held: [2, 2, 1].map((count, seat) => held(seat, 100, 110, as(`${count}-permit`))) }],
+    ["a token's key that will expire", { keysLeft: [tokenKey] }],
+    ['one token in the slices of one grant', { held: [fenced(0, 100, 500), fenced(0, 101, 500, { grant: false })] }],
+    ['a lower token on another lock', { held: [fenced(0, 100, 500), fenced(0, 110, 499, { resource: 1 })] }],
+    [
+      'a hold lost to a fault as its condition returns',
+      { resumed: [held(0, 100, 110, { grant: false })], disturbed: [held(0, 105, 120)] },
+    ],
     ['writers of different locks', { held: [held(0, 100, 110), held(1, 105, 120, { resource: 1 })] }],
     ['readers that resume in any order', { ordered: overtaking.map((request) => ({ ...request, ...read })) }],
     ['requests that raced to the queue', { ordered: [asked(0, 100, 130, { mark: 106 }), asked(1, 105, 120)] }],
@@ -90,10 +144,12 @@ describe('the checker', () => {
   test.each([
     [['exclusion'], { held: good.held.map((slice) => ({ ...slice, seat: 0 })) }],
     [['order'], { disturbed: [held(EVERY_SEAT, 0, 1000)] }],
+    [['latches'], { passed: [] }],
+    [['conditions'], { resumed: [] }],
     [['service'], { waiting: [] }],
     [['leftovers'], { keysInUse: [] }],
     [['coverage'], { held: good.held.slice(1) }],
-    [['exclusion', 'conduct', 'coverage'], { held: [] }],
+    [['exclusion', 'fencing', 'conduct', 'coverage'], { held: [] }],
   ])('fails %s with nothing to check', (names, lists) => {
     expect(failuresOf({ ...good, ...lists })).toEqual(names);
   });
@@ -103,7 +159,7 @@ test('a history whose writer died in mid-record keeps the records before it', as
   const dir = await mkdtemp(join(tmpdir(), 'baton-history-'));
   onTestFinished(() => rm(dir, { recursive: true }));
   const history = openHistory(dir, 'client');
-  const slice = held(3, 1e9 + 0.001, 1e9 + 0.002, { type: 2, resource: 300 });
+  const slice = held(3, 1e9 + 0.001, 1e9 + 0.002, { type: 2, resource: 300, mark: Number.MAX_SAFE_INTEGER });
   history.write(HELD, slice);
   history.write(HELD, held(3, 2e9, 3e9));
   history.flush();
@@ -115,5 +171,6 @@ test("a run in which locks are deleted behind their holders' backs fails", async
   const args = [fileURLToPath(new URL('run.js', import.meta.url)), '--sabotage', '--topology', 'standalone'];
   const { code, stdout } = await failureOf(promisify(execFile)(process.execPath, args));
   expect(stdout).toMatch(/exclusion: FAILED.*\n +held at once: /);
+  expect(stdout).toMatch(/latches: FAILED.*\n +client \d passed /);
   expect(code).toBe(1);
 });

@@ -3,7 +3,7 @@
 import { openSync, readdirSync, readFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** A hold was valid from `from` to `to`. A long hold is written in slices, in case its process is killed. */
+/** A hold was valid from `from` to `to`, with the token `mark` or 0. It is written in slices, in case of a kill. */
 export const HELD = 1;
 /** A request with a promised order was made at `from`, was known to be queued at `mark`, and granted at `to`. */
 export const ORDERED = 2;
@@ -15,10 +15,20 @@ export const SERVED = 4;
 export const DISTURBED = 5;
 /** An unbounded wait was rejected at `to`, because no replica confirmed its grant. */
 export const UNCONFIRMED = 6;
+/** A countDown of latch number `mark` was attempted no earlier than `from`. */
+export const COUNTED = 7;
+/** A wait for latch number `mark`, made after its count was set, was let through by `to`. */
+export const PASSED = 8;
+/** A renewed hold's wait on a condition ended at `to`. `grant` says whether it had every level back. */
+export const RESUMED = 9;
 
 export const EVERY_SEAT = 255;
 
 export const touches = (disturbance, seat) => disturbance.seat === seat || disturbance.seat === EVERY_SEAT;
+
+/** Whether `seat` was under a fault at the time `to`. */
+export const isDisturbed = (disturbed, { seat, to }) =>
+  disturbed.some((fault) => touches(fault, seat) && fault.from <= to && to <= fault.to);
 
 const RECORD_SIZE = 32;
 const BUFFER_SIZE = 2048 * RECORD_SIZE;
@@ -30,6 +40,9 @@ const LIST_OF_KIND = {
   [SERVED]: 'served',
   [DISTURBED]: 'disturbed',
   [UNCONFIRMED]: 'unconfirmed',
+  [COUNTED]: 'counted',
+  [PASSED]: 'passed',
+  [RESUMED]: 'resumed',
 };
 
 /** Milliseconds on the machine's monotonic clock, which all processes share. */

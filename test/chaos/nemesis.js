@@ -2,7 +2,7 @@ import { sleep } from '../support/waiting.js';
 import { CLIENT_FAULTS } from './client-faults.js';
 import { clock, DISTURBED, EVERY_SEAT } from './history.js';
 import { randomStream } from './random.js';
-import { COMMAND_TIMEOUT, keyOf, RESOURCES } from './settings.js';
+import { COMMAND_TIMEOUT, KEYS } from './settings.js';
 
 /** Clients read the replica count once a second, and must have seen the replica before its primary fails. */
 const QUIET_BEFORE_FAILOVER = 1500;
@@ -67,7 +67,7 @@ export class Nemesis {
       const fault = nextFault();
       // The standalone server has only one kind of fault, which would otherwise leave no order to check.
       await (fault.isFailover ? this.#keepQuiet() : sleep(random.between(0, 3000) / this.serverFaults.length));
-      const scene = { redis: this.redis, key: keyOf(random.pick(RESOURCES)), random };
+      const scene = { redis: this.redis, key: random.pick(KEYS), random };
       await this.#strike(fault, EVERY_SEAT, fault.isFailover ? 2 * COMMAND_TIMEOUT : COMMAND_TIMEOUT, scene);
       this.#failingOver = false;
     }

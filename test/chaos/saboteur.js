@@ -1,10 +1,9 @@
 import { sleep } from '../support/waiting.js';
-import { keyOf, RESOURCES } from './settings.js';
 
 const ROUNDS = 100;
 const PAUSE = 15;
 
-/** Takes the nemesis's place, and deletes the locks behind their holders' backs. The checker has to notice. */
+/** Takes the nemesis's place, and deletes every key behind its users' backs. The checker has to notice. */
 export class Saboteur {
   counts = { 'delete keys': 0 };
   log = [];
@@ -14,10 +13,9 @@ export class Saboteur {
   }
 
   async run() {
-    const keys = RESOURCES.map(keyOf);
-    const primaries = await Promise.all(keys.map((key) => this.redis.primaryOf(key)));
     for (; this.counts['delete keys'] < ROUNDS; this.counts['delete keys']++) {
-      await Promise.all(keys.map((key, index) => primaries[index].admin.del(key)));
+      const keys = await this.redis.keys('*');
+      await Promise.all(keys.map(async (key) => (await this.redis.primaryOf(key)).admin.del(key)));
       await sleep(PAUSE);
     }
   }

@@ -16,6 +16,9 @@ export class Seat {
   #started;
   /** The grants that each of its processes has reported. */
   #lives = [];
+  /** What resolves each request that its client has yet to answer. */
+  #requests = new Map();
+  #requestCount = 0;
 
   static async open({ redis, number, dir, seed, surprises }) {
     const proxies = await Promise.all(redis.servers.map(({ port }) => startProxy(port)));
@@ -47,12 +50,14 @@ export class Seat {
     const life = this.#lives.push(0) - 1;
     const child = fork(WORKER, [JSON.stringify({ ...this.#setup, life })], { execArgv: [] });
     this.#child = child;
-    child.on('message', ({ grants, surprise, done }) => {
+    child.on('message', ({ grants, surprise, done, request, answer }) => {
       if (grants) this.#lives[life] = grants;
       if (surprise) this.#report(surprise);
       if (done) child.emit(`done:${done}`);
+      if (request) this.#requests.get(request)?.(answer);
     });
     child.on('exit', (code, signal) => {
+      for (const resolve of this.#requests.values()) resolve();
       if (this.#child !== child) return;
       this.#child = undefined;
       this.isPlaying = false;
@@ -70,6 +75,19 @@ export class Seat {
     await once(child, `done:${name}`, { signal: AbortSignal.timeout(COMMAND_PATIENCE) }).catch(() =>
       this.#report(`did not finish ${name} in ${COMMAND_PATIENCE} ms`),
     );
+  }
+
+  /** Has the client call a method of a latch. Resolves to undefined if it is not known what came of that. */
+  async useLatch(method, round) {
+    if (!this.isPlaying) return;
+    const request = ++this.#requestCount;
+    const answer = await new Promise((resolve) => {
+      this.#requests.set(request, resolve);
+      this.#child.send({ request, method, round }, (error) => error && resolve());
+      setTimeout(resolve, COMMAND_PATIENCE).unref();
+    });
+    this.#requests.delete(request);
+    return answer;
   }
 
   signal(name) {

@@ -1,16 +1,17 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { sleep } from '../support/waiting.js';
-import { clock, EVERY_SEAT, openHistory } from './history.js';
+import { EVERY_SEAT, openHistory } from './history.js';
+import { keysThatStay } from './keys.js';
+import { LatchHost } from './latch-host.js';
 import { Nemesis } from './nemesis.js';
 import { Saboteur } from './saboteur.js';
 import { Seat } from './seat.js';
-import { COMMAND_TIMEOUT, LONGEST_LEASE, SEATS, WAITER_LAPSE } from './settings.js';
+import { SEATS } from './settings.js';
 import { recordStalls } from './stalls.js';
 
 /** Load without faults at the start, where order is promised throughout. */
 const OPENING = 700;
-const KEY_LIFETIME = Math.max(LONGEST_LEASE, WAITER_LAPSE) + 2 * COMMAND_TIMEOUT;
 
 /** Runs clients and faults on one topology. The history goes to `dir`, and what it cannot hold is returned. */
 export async function runTrial(redis, { serverFaults, dir, seed, goal, sabotage }) {
@@ -22,13 +23,17 @@ export async function runTrial(redis, { serverFaults, dir, seed, goal, sabotage 
   const everyone = (act) => Promise.all(seats.map(act));
   const Adversary = sabotage ? Saboteur : Nemesis;
   const adversary = new Adversary({ redis, serverFaults, seats, history, seed, goal });
+  const latches = new LatchHost({ seats, history, seed, surprises });
   try {
     for (const number of SEATS) seats.push(await Seat.open({ redis, number, dir, seed, surprises }));
     await everyone((seat) => seat.fill());
+    latches.start();
     await sleep(OPENING);
     const keysInUse = await redis.keys('*');
     await adversary.run().catch((error) => surprises.push(`the faults were cut short: ${error.stack}`));
 
+    // Every latch is open from here on, so a waiter that stays is stranded.
+    await latches.finish();
     await everyone((seat) => seat.command('outlastWaits'));
     await everyone((seat) => seat.command('stop'));
     // The clients are still open, so a hold that one of them goes on renewing is found too.
@@ -40,15 +45,5 @@ export async function runTrial(redis, { serverFaults, dir, seed, goal, sabotage 
     stopRecordingStalls();
     await everyone((seat) => seat.close());
     await writeFile(join(dir, 'faults.log'), `${adversary.log.join('\n')}\n`);
-  }
-}
-
-async function keysThatStay(redis) {
-  const deadline = clock() + KEY_LIFETIME;
-  for (;;) {
-    const overdue = clock() > deadline;
-    const keys = await redis.keys('*');
-    if (keys.length === 0 || overdue) return keys;
-    await sleep(50);
   }
 }

@@ -3,14 +3,16 @@ import { clock, HELD } from './history.js';
 /** Records how long one grant was seen to be valid. Its slices meet end to end and never overlap. */
 export class Witness {
   #history;
-  #subject;
+  #seat;
+  #type;
   #resources;
   #since;
   #counted = false;
 
   constructor(history, { seat, type, resources }, grantedAt) {
     this.#history = history;
-    this.#subject = { seat, type: type.index };
+    this.#seat = seat;
+    this.#type = type.index;
     this.#resources = resources;
     this.#since = grantedAt;
     this.weight = type.weight;
@@ -20,10 +22,9 @@ export class Witness {
   see(hold) {
     const to = clock();
     if (!hold.isValid()) return false;
-    const { seat, type } = this.#subject;
+    const [seat, type, weight, from] = [this.#seat, this.#type, this.weight, this.#since];
     for (const resource of this.#resources) {
-      const grant = !this.#counted;
-      this.#history.write(HELD, { seat, type, grant, resource, weight: this.weight, from: this.#since, to });
+      this.#history.write(HELD, { seat, type, grant: !this.#counted, resource, weight, from, to, mark: hold.token });
       this.#counted = true;
     }
     this.#since = to;

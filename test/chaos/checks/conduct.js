@@ -1,4 +1,4 @@
-import { touches } from '../history.js';
+import { isDisturbed } from '../history.js';
 import { describe } from './describe.js';
 
 /**
@@ -6,9 +6,7 @@ import { describe } from './describe.js';
  * wait to end in a `ReplicationError`, but there has to be a fault to explain it.
  */
 export function conduct({ held, surprises, unconfirmed, disturbed }) {
-  const isExplained = ({ seat, to }) =>
-    disturbed.some((fault) => touches(fault, seat) && fault.from <= to && to <= fault.to);
-  const unexplained = unconfirmed.filter((wait) => !isExplained(wait));
+  const unexplained = unconfirmed.filter((wait) => !isDisturbed(disturbed, wait));
   return {
     checked: held.reduce((count, { grant }) => count + Number(grant), 0),
     violations: [...surprises, ...unexplained.map((wait) => `no replica confirmed ${describe(wait)}, with no fault`)],

@@ -1,4 +1,14 @@
+import { FENCED_RESOURCES, keyOf, nameOf, TOKEN_LIFETIME } from '../settings.js';
+
+export const nameOfTokenKey = new Map(FENCED_RESOURCES.map(nameOf).map((name) => [keyOf(name), name]));
+
+/** A free lock may keep its last token, for a while. */
+export function isLeftover({ key, ttl, isLocked }) {
+  return !nameOfTokenKey.has(key) || isLocked || ttl === -1 || ttl > TOKEN_LIFETIME;
+}
+
 /** No key outlasts the leases. It counts the keys seen under load, which shows that it looks in the right place. */
 export function leftovers({ keysInUse, keysLeft }) {
-  return { checked: keysInUse.length, violations: keysLeft.map((key) => `${key} was left behind`) };
+  const violations = keysLeft.filter(isLeftover).map(({ key, ttl }) => `${key} was left behind, with a TTL of ${ttl}`);
+  return { checked: keysInUse.length, violations };
 }
