@@ -1,0 +1,17 @@
+// A named owner takes its lock again and again. Prints how many bytes the heap grew by per round.
+import { createClient } from 'redis-baton';
+import { heapUsed } from '../heap.js';
+
+const [url, name, lease] = process.argv.slice(2);
+const WARM_UP = 2000;
+const ROUNDS = 20_000;
+const client = createClient(url);
+const lock = client.getLock(name, { owner: 'job-7' });
+
+let before;
+for (let round = -WARM_UP; round < ROUNDS; round++) {
+  if (round === 0) before = heapUsed();
+  await lock.lock(Number(lease));
+}
+console.log((heapUsed() - before) / ROUNDS);
+await client.close({ grace: 0 });
