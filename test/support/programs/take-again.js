@@ -1,6 +1,7 @@
 // A named owner takes its lock again and again. Prints how many bytes the heap grew by per round.
 import { createClient } from 'redis-baton';
 import { heapUsed } from '../heap.js';
+import { inParallel } from '../waiting.js';
 
 const [url, name, lease] = process.argv.slice(2);
 const WARM_UP = 2000;
@@ -9,9 +10,13 @@ const client = createClient(url);
 const lock = client.getLock(name, { owner: 'job-7' });
 
 let before;
-for (let round = -WARM_UP; round < ROUNDS; round++) {
-  if (round === 0) before = heapUsed();
-  await lock.lock(Number(lease));
-}
-console.log((heapUsed() - before) / ROUNDS);
+let round = -WARM_UP;
+// Several flows share each round trip. All are still running when the heap is measured.
+await inParallel(20, async () => {
+  while (round < ROUNDS) {
+    await lock.lock(Number(lease));
+    if (++round === 0) before = heapUsed();
+    if (round === ROUNDS) console.log((heapUsed() - before) / ROUNDS);
+  }
+});
 await client.close({ grace: 0 });
