@@ -1,5 +1,5 @@
 import { ok } from 'node:assert/strict';
-import { clock, PASSED } from './history.js';
+import { clock, PASSED, UNCONFIRMED } from './history.js';
 import { isOutage } from './holding.js';
 import { randomStream } from './random.js';
 import { LATCH_COUNT, LEASE, latchNameOf } from './settings.js';
@@ -35,8 +35,12 @@ export class LatchGuest {
       if (await latch.await({ wait })) this.history.write(PASSED, { seat: this.seat, to: clock(), mark: round });
       else ok(wait !== undefined, 'an unbounded wait for a latch timed out');
     } catch (error) {
-      served = wait !== undefined && isOutage(error);
-      if (!served) this.surprise(error);
+      if (error.code === 'REPLICATION' && wait === undefined) {
+        this.history.write(UNCONFIRMED, { seat: this.seat, to: clock() });
+      } else if (wait === undefined || !isOutage(error)) {
+        served = false;
+        this.surprise(error);
+      }
     }
     this.waits.close(mark, served);
   }

@@ -48,6 +48,7 @@ export class LatchHost {
       const seat = random.pick(this.seats);
       if (!seat.isPlaying) return false;
       this.history.write(COUNTED, { seat: seat.number, from: clock(), mark: round });
+      // One that failed may have counted too, but only those that resolved are sure to open the latch.
       if (await seat.useLatch('countDown', round)) confirmed++;
       return confirmed === LATCH_COUNT;
     }, 60_000);
