@@ -81,12 +81,18 @@ describe.concurrent.for(['plain lock', 'spin lock'])("the lease of a named owner
     expect(await here.remainTimeToLive()).toBeGreaterThan(LONG / 2);
   });
 
-  test("is lengthened for its takers by another client's extension", async ({ here, there }) => {
+  // No message reaches a spin lock's taker, so its hold ends when it was due.
+  const told = kind !== 'spin lock';
+
+  test(`is lengthened by another client's extension, ${told ? 'for its takers too' : 'in Redis only'}`, async ({
+    here,
+    there,
+  }) => {
     const hold = await here.lock(1000);
     const { signal } = hold;
     await there.extend(LONG);
     await sleep(1200);
-    expect([hold.isValid(), signal.aborted]).toEqual([true, false]);
+    expect([await there.isLocked(), hold.isValid(), signal.aborted]).toEqual([true, told, !told]);
   });
 
   test('runs on after close, unrenewed, and the signal aborts at its end', async ({ client, here, rival }) => {
@@ -303,16 +309,17 @@ describe.concurrent('processes', () => {
   // Keeping even one hold per round would cost more than this.
   const NOISE_IN_BYTES_PER_ROUND = 20;
 
-  for (const [title, lease] of [
-    ['renewed', 0],
-    ['fixed', LONG],
+  for (const [title, lease, flows] of [
+    ['one flow, renewed', 0, 1],
+    ['many flows, renewed', 0, 20],
+    ['many flows, fixed', LONG, 20],
   ]) {
     test(`memory stays flat, here and in Redis, over 20,000 takes: ${title}`, { timeout: 60_000 }, async ({
       run,
       redis,
       name,
     }) => {
-      const program = run('take-again', name, lease);
+      const program = run('take-again', name, lease, flows);
       expect(Number(await program.nextLine())).toBeLessThan(NOISE_IN_BYTES_PER_ROUND);
       const [key] = await redis.keysOf(name);
       expect(await redis.server.admin.hlen(key)).toBeLessThan(10);

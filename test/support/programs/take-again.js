@@ -3,7 +3,7 @@ import { createClient } from 'redis-baton';
 import { heapUsed } from '../heap.js';
 import { inParallel } from '../waiting.js';
 
-const [url, name, lease] = process.argv.slice(2);
+const [url, name, lease, flows] = process.argv.slice(2);
 const WARM_UP = 2000;
 const ROUNDS = 20_000;
 const client = createClient(url);
@@ -11,8 +11,8 @@ const lock = client.getLock(name, { owner: 'job-7' });
 
 let before;
 let round = -WARM_UP;
-// Several flows share each round trip. All are still running when the heap is measured.
-await inParallel(20, async () => {
+// The flows are still running when the heap is measured.
+await inParallel(Number(flows), async () => {
   while (round < ROUNDS) {
     await lock.lock(Number(lease));
     if (++round === 0) before = heapUsed();
