@@ -1,38 +1,54 @@
 // When each hold of one name began and ended. Merged across processes, it shows overlaps and idle time.
 import { Histogram } from './histogram.js';
 
-const CAPACITY = 2 ** 18;
+const CAPACITY = 2 ** 16;
+const FIELDS = 4;
 
-/** Keeps the first `CAPACITY` holds in memory allocated beforehand, so that recording costs two stores. */
+/** Keeps the first `CAPACITY` holds in memory allocated beforehand, so that recording costs four stores. */
 export class Timeline {
-  #starts = new Float64Array(CAPACITY);
-  #ends = new Float64Array(CAPACITY);
+  #numbers = new Float64Array(CAPACITY * FIELDS);
   #length = 0;
 
-  record(start, end) {
-    if (this.#length === CAPACITY) return;
-    this.#starts[this.#length] = start;
-    this.#ends[this.#length++] = end;
+  /** `token` is 0 unless the lock is fenced. */
+  record(start, end, isShared, token) {
+    if (this.#length === this.#numbers.length) return;
+    this.#numbers[this.#length++] = start;
+    this.#numbers[this.#length++] = end;
+    this.#numbers[this.#length++] = isShared ? 1 : 0;
+    this.#numbers[this.#length++] = token;
   }
 
   snapshot() {
-    return { starts: this.#starts.slice(0, this.#length), ends: this.#ends.slice(0, this.#length) };
+    return this.#numbers.slice(0, this.#length);
   }
 }
 
-export function compareTimelines(snapshots) {
-  const sorted = (column) => Float64Array.from(snapshots.flatMap((snapshot) => [...snapshot[column]])).sort();
-  const [starts, ends] = [sorted('starts'), sorted('ends')];
+/** Throws if holds overlapped that must not, or a token failed to rise. Returns the median time with no holder. */
+export function checkTimelines(snapshots, { permits = Number.POSITIVE_INFINITY, fenced }) {
+  const timelines = snapshots.map(holdsIn);
   // Past the end of a full timeline some holds are missing, and would pass for idle time.
-  const full = snapshots.filter((snapshot) => snapshot.ends.length === CAPACITY);
-  const completeUntil = Math.min(...full.map((snapshot) => snapshot.ends.at(-1)));
+  const completeUntil = Math.min(...timelines.map((holds) => holds[CAPACITY - 1]?.end ?? Number.POSITIVE_INFINITY));
 
   const idle = new Histogram();
-  let overlaps = 0;
-  for (let index = 1; index < starts.length; index++) {
-    const gap = starts[index] - ends[index - 1];
-    if (gap < 0) overlaps++;
-    else if (starts[index] <= completeUntil) idle.record(gap);
+  let open = [];
+  let lastToken = 0;
+  for (const hold of timelines.flat().sort((a, b) => a.start - b.start)) {
+    const others = open.filter(({ end }) => end > hold.start);
+    if (others.some(({ isShared }) => !isShared || !hold.isShared)) throw new Error('holds overlapped');
+    if (others.length >= permits) throw new Error(`more than ${permits} permits were out`);
+    if (fenced && !(hold.token > lastToken)) throw new Error(`token ${hold.token} came after ${lastToken}`);
+    if (open.length > 0 && others.length === 0 && hold.start <= completeUntil) {
+      idle.record(hold.start - Math.max(...open.map(({ end }) => end)));
+    }
+    lastToken = hold.token;
+    open = [...others, hold];
   }
-  return { overlaps, medianIdle: idle.percentile(50) };
+  return idle.percentile(50);
+}
+
+function holdsIn(numbers) {
+  return Array.from({ length: numbers.length / FIELDS }, (_, index) => {
+    const at = index * FIELDS;
+    return { start: numbers[at], end: numbers[at + 1], isShared: numbers[at + 2] === 1, token: numbers[at + 3] };
+  });
 }

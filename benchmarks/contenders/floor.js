@@ -1,14 +1,16 @@
 // The least that a lock on ioredis can do: SET NX PX, then compare and delete. It cannot wait.
 import { randomUUID } from 'node:crypto';
-import { Redis } from 'ioredis';
+import { connect } from '../connect.js';
 
 const LEASE = 30_000;
 const COMPARE_AND_DELETE = "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('del', KEYS[1]) end";
 
-export async function open({ url }, { redisOptions }) {
-  const redis = new Redis(url, { ...redisOptions });
-  const sha = await redis.script('LOAD', COMPARE_AND_DELETE);
-  return (name) => {
+export async function open([target], { redisOptions }) {
+  const redis = connect(target, redisOptions);
+  await redis.ping();
+  const servers = target.isCluster ? redis.nodes('master') : [redis];
+  const [sha] = await Promise.all(servers.map((server) => server.script('LOAD', COMPARE_AND_DELETE)));
+  function lock(name) {
     const token = randomUUID();
     return {
       acquire: () => redis.set(name, token, 'PX', LEASE, 'NX'),
@@ -17,5 +19,6 @@ export async function open({ url }, { redisOptions }) {
         return redis.evalsha(sha, 1, name, token);
       },
     };
-  };
+  }
+  return { guardFor: { lock }, close: () => redis.disconnect() };
 }
