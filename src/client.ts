@@ -14,7 +14,9 @@ import { type ClientOptions, readClientOptions } from './options.js';
 import { detached, trackFlows } from './ownership/flow.js';
 import type { FencedHold } from './ownership/hold.js';
 import type { Target } from './redis/target.js';
-import { checkFunction, checkNumber, checkOptions } from './support/checks.js';
+import { checkFunction, checkName, checkNumber, checkOptions } from './support/checks.js';
+import { inspect, type LockInfo, list } from './watching/locks.js';
+import { describeServers, type ServerInfo } from './watching/servers.js';
 
 /** Options of `close`. */
 export interface CloseOptions {
@@ -97,6 +99,26 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
   /** A gate that opens for all its waiters when it has been counted down to zero. */
   getCountDownLatch(name: string): CountDownLatch {
     return new Latch(this.#context.engine, claimOf(this.#context, name, AT_LATCH, true));
+  }
+
+  /** Asks Redis who holds the lock, semaphore or latch `name`, and who waits for it. It cannot see spin locks. */
+  async inspect(name: string): Promise<LockInfo> {
+    return await inspect(this.#context.engine, checkName(name));
+  }
+
+  /**
+   * Inspects everything in use whose name matches the glob `pattern`, on every shard, in no order.
+   *
+   * @example
+   * for await (const { name, holders } of client.list('order:*')) console.log(name, holders[0]?.label);
+   */
+  list(pattern = '*'): AsyncGenerator<LockInfo> {
+    return list(this.#context.engine, checkName(pattern, 'pattern'));
+  }
+
+  /** Asks each primary for the settings that bear on locks. */
+  describeServers(): Promise<ServerInfo[]> {
+    return describeServers(this.#context.engine);
   }
 
   /** Runs `fn` as a new flow, which holds none of the caller's locks, as a new thread would in Java. */

@@ -322,7 +322,8 @@ describe.concurrent('processes', () => {
       const program = run('take-again', name, lease, flows);
       expect(Number(await program.nextLine())).toBeLessThan(NOISE_IN_BYTES_PER_ROUND);
       const [key] = await redis.keysOf(name);
-      expect(await redis.server.admin.hlen(key)).toBeLessThan(10);
+      // First takes that overlap have a record each.
+      expect(await redis.server.admin.hlen(key)).toBeLessThan(flows + 10);
     });
   }
 });

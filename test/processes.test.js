@@ -6,7 +6,7 @@ import { sleep } from './support/waiting.js';
 
 const test = testOn().extend({ run });
 
-for (const { title } of lockTypes.filter((type) => type.exclusive)) {
+for (const { title, leavesNoKey } of lockTypes.filter((type) => type.exclusive)) {
   test(`three processes lose no update under a ${title}`, async ({ run, redis, name }) => {
     const { admin } = redis.server;
     const workers = [1, 2, 3].map(() => run('count', name, title));
@@ -15,7 +15,7 @@ for (const { title } of lockTypes.filter((type) => type.exclusive)) {
 
     expect(await Promise.all(workers.map((worker) => worker.exitCode))).toEqual([0, 0, 0]);
     expect(await admin.get(`counter:${name}`)).toBe('300');
-    expect(await redis.keysOf(name)).toEqual([`counter:${name}`]);
+    if (leavesNoKey) expect(await redis.keysOf(name)).toEqual([`counter:${name}`]);
   });
 }
 

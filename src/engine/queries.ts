@@ -13,24 +13,32 @@ export function survey(engine: Engine, claim: Claim, most?: number): Promise<Sur
 }
 
 /** The hold of the claim's named owner, if it has one. */
-export async function findOwnHolder(engine: Engine, claim: Claim): Promise<SurveyedHolder | undefined> {
+async function findOwnHolder(engine: Engine, claim: Claim): Promise<SurveyedHolder | undefined> {
   return (await read(engine, claim, claim.mode)).holders[0];
 }
 
 /** Names the grant that it means, so that a copy which runs late cannot end a newer one. */
 export async function evict(engine: Engine, claim: Claim, { id }: SurveyedHolder): Promise<void> {
-  const { mode } = claim;
-  const anyones = mode.polled ? SPINNING : EXCLUSIVE;
-  const isOwners = id === '' && mode.traits.owner !== undefined && (await findOwnHolder(engine, claim));
-  if (id === '' && !isOwners) {
+  if (id !== '') await engine.ask(claim, (claim.mode.polled ? SPINNING : EXCLUSIVE).ask({ verb: 'evict' }), id);
+  else if (!claim.mode.traits.owner || !(await evictOwner(engine, claim))) {
     throw new KeyClashError(claim.name, 'its value was not set by Baton, and may be data. Delete the key yourself.');
   }
-  await engine.ask(claim, (isOwners ? mode : anyones).ask({ verb: 'evict' }), id);
 }
 
-/** Lengthens a named owner's hold from where it was not taken. False if it has ended. */
-export async function prolong(engine: Engine, claim: Claim, { id }: SurveyedHolder, lease: number): Promise<boolean> {
-  return (await engine.ask(claim, claim.mode.ask({ verb: 'renew', announce: true }, lease), id)).outcome === 'ok';
+/** Ends the hold of the claim's named owner. False if it has none. */
+export async function evictOwner(engine: Engine, claim: Claim, found?: () => void): Promise<boolean> {
+  const holder = await findOwnHolder(engine, claim);
+  if (!holder) return false;
+  found?.();
+  await engine.ask(claim, claim.mode.ask({ verb: 'evict' }), holder.id);
+  return true;
+}
+
+/** Lengthens a named owner's hold from where it was not taken. False if it has none. */
+export async function prolongOwner(engine: Engine, claim: Claim, lease: number): Promise<boolean> {
+  const holder = await findOwnHolder(engine, claim);
+  const ask = claim.mode.ask({ verb: 'renew', announce: true }, lease);
+  return holder !== undefined && (await engine.ask(claim, ask, holder.id)).outcome === 'ok';
 }
 
 /** Changes a latch's count. False if there was nothing to do. */

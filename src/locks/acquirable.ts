@@ -11,6 +11,7 @@ import { checkFunction } from '../support/checks.js';
 import { List } from '../support/list.js';
 import { NEVER } from '../support/time.js';
 import { readOptions } from './arguments.js';
+import { traceHold, traceWait } from './tracing.js';
 
 /** Turns a call into an attempt. A type of lock only has to say how it is taken. */
 export abstract class Acquirable implements Lockable {
@@ -49,14 +50,18 @@ export abstract class Acquirable implements Lockable {
     this.trackFlows();
     const frame = currentFrame();
     let attempt!: Attempt;
-    const promise = new Promise<never>((resolve, reject) => {
-      attempt = new Attempt(this, frame, answer, resolve, reject);
+    const taken = traceWait(this.name, () => {
+      const promise = new Promise<never>((resolve, reject) => {
+        attempt = new Attempt(this, frame, answer, resolve, reject);
+      });
+      try {
+        attempt.start(readWish(), frame);
+      } catch (error) {
+        attempt.failed(error);
+      }
+      return promise;
     });
-    try {
-      attempt.start(readWish(), frame);
-    } catch (error) {
-      attempt.failed(error);
-    }
+    const promise = traceHold(taken, attempt);
     return carry(use ? promise.then(use) : promise, attempt);
   }
 }

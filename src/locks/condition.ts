@@ -6,6 +6,7 @@ import { Sleep } from '../ownership/sleep.js';
 import { readAwait } from './arguments.js';
 import type { Lock, WaitOptions } from './lock.js';
 import type { TimeUnit } from './time-unit.js';
+import { traceWait } from './tracing.js';
 
 /** Java's `Condition`, across processes. Each method needs the calling flow to hold the lock. */
 export interface Condition {
@@ -37,6 +38,10 @@ export class LockCondition implements Condition {
   }
 
   await(wait?: unknown, unit?: unknown): Promise<boolean> {
+    return traceWait(this.#claim.name, () => this.#sleep(wait, unit));
+  }
+
+  #sleep(wait: unknown, unit: unknown): Promise<boolean> {
     return new Promise((resolve, reject) => {
       const wish = readAwait(wait, unit);
       const hold = this.#hold();

@@ -7,6 +7,7 @@ import { now } from '../support/time.js';
 import { readAwait } from './arguments.js';
 import type { WaitOptions } from './lock.js';
 import type { TimeUnit } from './time-unit.js';
+import { traceWait } from './tracing.js';
 
 /** A gate that opens when it has been counted down to zero. */
 export interface CountDownLatch {
@@ -45,8 +46,12 @@ export class Latch implements CountDownLatch {
     await count(this.#engine, this.#claim, {});
   }
 
-  /** Passing the gate is a grant that is given back at once. */
   await(wait?: unknown, unit?: unknown): Promise<boolean> {
+    return traceWait(this.name, () => this.#pass(wait, unit));
+  }
+
+  /** Passing the gate is a grant that is given back at once. */
+  #pass(wait: unknown, unit: unknown): Promise<boolean> {
     return new Promise((resolve, reject) => {
       const { signal, ...wish } = readAwait(wait, unit);
       signal?.throwIfAborted();

@@ -1,6 +1,6 @@
 import type { Terms } from '../engine/claim.js';
-import { evict, findOwnHolder, prolong } from '../engine/queries.js';
-import { NotHeldError } from '../errors.js';
+import { evictOwner, prolongOwner } from '../engine/queries.js';
+import { LockLostError, NotHeldError } from '../errors.js';
 import { currentFrame } from '../ownership/flow.js';
 import type { Frame } from '../ownership/frame.js';
 import type { Hold } from '../ownership/hold.js';
@@ -16,27 +16,35 @@ export class OwnedLock extends SingleLock {
   override take(terms: Terms, _frame: Frame | undefined, taker: HoldTaker): Abortable | undefined {
     const tenure = this.tenure();
     if (!tenure) return this.request(terms, taker);
-    tenure.takeAgain(this.entry(terms, taker));
-    return undefined;
+    let anew: Abortable | undefined;
+    let cancelled = false;
+    const failed = (error: unknown): void => {
+      if (error instanceof LockLostError && !cancelled && !this.engine.closing) anew = this.request(terms, taker);
+      else taker.failed(error);
+    };
+    tenure.takeAgain(this.entry(terms, taker), failed);
+    return {
+      cancel: (reason) => {
+        cancelled = true;
+        anew?.cancel(reason);
+      },
+    };
   }
 
   override async unlock(): Promise<void> {
     const hold = innermostHold(this, currentFrame());
     if (hold?.isValid()) return hold.release();
     // It may have been taken again elsewhere since this flow lost it.
-    const holder = await findOwnHolder(this.engine, this.claim);
-    if (!holder) return hold ? hold.release() : Promise.reject(new NotHeldError(this.name));
-    hold?.discard();
-    this.tenure()?.unlockedElsewhere();
-    await evict(this.engine, this.claim, holder);
+    const unlocked = await evictOwner(this.engine, this.claim, () => this.tenure()?.unlockedElsewhere());
+    if (unlocked) await hold?.discard();
+    else await (hold?.release() ?? Promise.reject(new NotHeldError(this.name)));
   }
 
   override async extend(lease: number): Promise<void> {
     const checked = checkPositive(lease, 'lease');
     const tenure = this.tenure();
-    if (tenure) return tenure.extend(checked);
-    const holder = await findOwnHolder(this.engine, this.claim);
-    if (!holder || !(await prolong(this.engine, this.claim, holder, checked))) throw new NotHeldError(this.name);
+    if (tenure) await tenure.extend(checked);
+    else if (!(await prolongOwner(this.engine, this.claim, checked))) throw new NotHeldError(this.name);
   }
 
   override getHoldCount(): number {

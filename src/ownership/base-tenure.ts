@@ -73,7 +73,8 @@ export abstract class BaseTenure implements Holder {
       grant.renewWith(Math.max(lease, grant.renewal));
     }
     if (lock.engine.closing) hold.abort(new ClientClosedError(lock.name));
-    if (lasts && !lacksToken) {
+    // A named owner may have unlocked it elsewhere a moment ago.
+    if (lasts && !lacksToken && !grant.named) {
       taker.granted(hold);
       return;
     }

@@ -51,6 +51,7 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
   #releasing: Promise<void> | undefined;
   #reason: Error | undefined;
   #controller: AbortController | undefined;
+  #whenEnded: (() => void) | undefined;
 
   constructor(readonly lock: Lockable) {
     super();
@@ -126,9 +127,18 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
     return result;
   }
 
+  /** Resolves when it is released, and rejects when it is lost. For one caller only. */
+  untilEnded(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      this.#whenEnded = () => (this.loss ? reject(this.loss) : resolve());
+      if (this.ended) this.#whenEnded();
+    });
+  }
+
   lose(error: Error): void {
     if (this.ended) return;
     this.loss = error;
+    this.#whenEnded?.();
     this.whole?.partEnded(this);
     this.#abort(error);
   }
@@ -153,6 +163,7 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
 
   markReleased(): void {
     this.released = true;
+    this.#whenEnded?.();
     this.unlink();
     if (this.attempt) this.attempt.hold = undefined;
     this.whole?.partEnded(this);

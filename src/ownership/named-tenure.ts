@@ -28,6 +28,11 @@ class NamedHold extends BaseHold {
     return super.signal;
   }
 
+  override untilEnded(): Promise<void> {
+    this.watched = true;
+    return super.untilEnded();
+  }
+
   isValid(): boolean {
     if (!this.ended && !this.tenure.isValid()) this.lose(this.tenure.ending as Error);
     return !this.ended;
@@ -68,24 +73,22 @@ export class NamedTenure extends BaseTenure {
   private takings = 0;
 
   first(): BaseHold {
-    return this.add(this.lock, this.renewed);
+    this.latest = this.add(this.lock, this.renewed);
+    return this.latest;
   }
 
-  takeAgain(entry: Entry): void {
-    const { latest } = this;
-    // An owner may take it again and again and release it once, so only the latest taking stays on record.
-    if (latest?.attempt?.scoped === false) {
-      latest.unlink();
-      latest.attempt.hold = undefined;
-      latest.attempt = undefined;
-      if (!latest.watched) this.holds.delete(latest);
-    }
-    this.hand(this.add(entry.lock, entry.terms.renewed), entry);
+  /** `failed` may be told that the owner has unlocked it elsewhere. */
+  takeAgain(entry: Entry, failed: (error: unknown) => void): void {
+    const hold = this.add(entry.lock, entry.terms.renewed);
+    const granted = (): void => {
+      this.supersede(hold);
+      entry.taker.granted(hold);
+    };
+    this.hand(hold, { ...entry, taker: { granted, failed, refused() {}, rivals() {} } });
   }
 
   anyHold(): BaseHold {
-    if (!this.latest?.isValid()) this.add(this.lock, false);
-    return this.latest as NamedHold;
+    return this.latest?.isValid() ? this.latest : this.supersede(this.add(this.lock, false));
   }
 
   /** Told ahead of Redis, because a spin lock sends no message. */
@@ -115,10 +118,23 @@ export class NamedTenure extends BaseTenure {
   closing(): void {}
 
   private add(lock: Lockable, renewed: boolean): NamedHold {
-    this.latest = new NamedHold(lock, this, renewed);
-    this.holds.add(this.latest);
+    const hold = new NamedHold(lock, this, renewed);
+    this.holds.add(hold);
     this.takings++;
-    return this.latest;
+    return hold;
+  }
+
+  /** An owner may take it again and again and release it once, so only the latest taking stays on record. */
+  private supersede(hold: NamedHold): NamedHold {
+    const { latest } = this;
+    if (latest?.attempt?.scoped === false) {
+      latest.unlink();
+      latest.attempt.hold = undefined;
+      latest.attempt = undefined;
+      if (!latest.watched) this.holds.delete(latest);
+    }
+    this.latest = hold;
+    return hold;
   }
 
   private end(error: Error): void {

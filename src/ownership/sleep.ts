@@ -2,7 +2,7 @@ import type { Claim } from '../engine/claim.js';
 import type { Grant } from '../engine/grant.js';
 import type { Alarm } from '../engine/scheduler.js';
 import { Sleeper, type SleepTaker } from '../engine/sleeper.js';
-import { ConnectionError } from '../errors.js';
+import { ClientClosedError, ConnectionError, LockLostError } from '../errors.js';
 import { type Abortable, cancelOnAbort, stopWatching } from '../support/abort.js';
 import { now } from '../support/time.js';
 import type { Wish } from './attempt.js';
@@ -69,7 +69,9 @@ export class Sleep implements SleepTaker, Abortable {
     if (this.over) return;
     this.end();
     this.sleeper.cancel();
-    this.hold.tenure.failSleep(this, error as Error);
+    const told = error instanceof LockLostError || error instanceof ClientClosedError;
+    const how = 'it could not be had back after waiting at a condition';
+    this.hold.tenure.failSleep(this, told ? error : new LockLostError(this.hold.name, how, { cause: error }));
     this.reject(error);
   }
 

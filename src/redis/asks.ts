@@ -9,6 +9,8 @@ export interface Ask {
   readonly replicated: boolean;
   /** It may lead to messages for this client. */
   readonly listens: boolean;
+  /** It is about a plain key, which needs no pub/sub at all. */
+  readonly plain: boolean;
   /** Redis tells a repeat from a new one only for a short time, so it is not sent again after that. */
   readonly once: boolean;
   /** What is sent instead for a doubted request. */
@@ -29,6 +31,7 @@ function ask(terms: Terms, lease = 0, shortcut = false, ifDoubted?: Ask): Ask {
     terms: JSON.stringify(terms),
     replicated: lease > 0 || once,
     listens: (verb === 'acquire' || verb === 'park') && kind !== 'spin',
+    plain: kind === 'spin',
     once,
     ifDoubted,
   };
@@ -44,7 +47,7 @@ const RELEASE_FOR_ALL = ask(
 
 export interface Traits {
   /** Without one, it is a lock. */
-  readonly kind?: 'semaphore' | 'latch' | 'spin';
+  readonly kind?: 'semaphore' | 'latch' | 'spin' | 'server';
   /** A semaphore's capacity. */
   readonly permits?: number;
   /** Without one, a request takes the whole lock. */
@@ -67,14 +70,14 @@ export class Mode {
   readonly release: Ask;
   /** Takes back one request, which leaves a named owner what it has through others. */
   readonly withdraw: Ask;
-  readonly #plain: boolean;
+  readonly #hasShortcut: boolean;
   readonly #encoded = new Map<string | number, Ask>();
 
   constructor(readonly traits: Traits) {
     const { kind, weight, fenced, owner, downgrade } = traits;
     this.exclusive = weight === undefined;
     this.polled = kind === 'spin';
-    this.#plain = !(this.polled || fenced || owner || downgrade);
+    this.#hasShortcut = !(this.polled || fenced || owner || downgrade);
     if (this.polled) {
       this.release = ask({ verb: 'release', ...traits });
       // A plain key cannot tell one of an owner's requests from another, so all are left to the lease.
@@ -120,7 +123,7 @@ export class Mode {
 
   #encode(variant: string | number, lease: number, terms: Terms): Ask {
     if (this.#encoded.size === MOST_CACHED) this.#encoded.clear();
-    const encoded = ask({ ...terms, ...this.traits }, lease, this.#plain);
+    const encoded = ask({ ...terms, ...this.traits }, lease, this.#hasShortcut);
     this.#encoded.set(variant, encoded);
     return encoded;
   }
@@ -132,3 +135,4 @@ export const SHARED = new Mode({ weight: 1 });
 export const DOWNGRADED = new Mode({ weight: 1, downgrade: true });
 export const SPINNING = new Mode({ kind: 'spin' });
 export const AT_LATCH = new Mode({ kind: 'latch', weight: 1 });
+export const OF_SERVER = new Mode({ kind: 'server' });

@@ -17,6 +17,8 @@ export interface ConnectionSettings {
   readonly commandTimeout: number;
   readonly replicas: ReplicaSetting;
   readonly listener: StoreListener;
+  /** False while the client has used spin locks only. */
+  needsInbox(): boolean;
 }
 
 /** What a server is to the client's router. */
@@ -85,6 +87,11 @@ export class Connection {
     }
   }
 
+  async openInbox(): Promise<void> {
+    await this.inbox.open();
+    await this.inbox.check(this.socket);
+  }
+
   loadScript(): Promise<unknown> {
     return this.socket.ask('script', 'load', SCRIPT);
   }
@@ -97,7 +104,6 @@ export class Connection {
 
   async #prepare(): Promise<void> {
     const { socket, inbox } = this;
-    const subscribed = inbox.open();
     const session = new Session();
     const sentAt = now();
     const readClock = (time: unknown): void => session.readClock(...(time as [string, string]), sentAt, now());
@@ -108,7 +114,7 @@ export class Connection {
       socket.ask('time').then(readClock),
       this.loadScript(),
       this.#census.take(true),
-      subscribed.then(() => inbox.check(socket)),
+      this.#settings.needsInbox() && this.openInbox(),
     ]);
     if (this.#closed) return;
     inbox.alsoListenTo(this.#census.testimony);

@@ -218,6 +218,11 @@ export class Link {
   #refused(call: Call, error: Error): void {
     // A broken connection is dealt with once, when it has closed.
     if (!(error instanceof Refusal) || !this.#finish(call)) return;
+    if (/^NOPERM.* key/.test(error.message) && call.operations.length > 1) {
+      // One forbidden key fails the whole call.
+      for (const operation of call.operations) if (!operation.withdrawn) this.#call([operation], call.session);
+      return;
+    }
     if (error.message.startsWith('NOSCRIPT')) this.connection.loadScript().catch(() => {});
     if (error.message.includes('CROSSSLOT')) this.splits = true;
     // Redis 6.2 says ASK when only some of the keys have moved. Following it would take the others anew.

@@ -55,3 +55,22 @@ export interface SurveyedHolder {
   readonly exclusive: boolean;
   readonly timeLeft: number;
 }
+
+/** The answer to an inspection. */
+export interface Inspection {
+  readonly kind: 'lock' | 'semaphore' | 'latch';
+  readonly capacity: number;
+  readonly count: number;
+  readonly holders: readonly InspectedRequest[];
+  readonly waiters: readonly InspectedRequest[];
+}
+
+export interface InspectedRequest {
+  readonly card: string;
+  readonly weight?: number;
+  readonly owner?: string;
+  readonly elapsed: number;
+  readonly timeLeft: number;
+  readonly token?: string;
+  readonly condition?: string;
+}

@@ -52,6 +52,18 @@ export class Router {
     return this.#linkTo(operation.detour ?? this.#owners[operation.slot] ?? (this.#known[0] as string));
   }
 
+  /** Each primary that can have keys of this form, with one such key. */
+  shards(keyOf: (number: number) => string): Map<Link, string> {
+    if (this.#seedLink) return new Map([[this.#seedLink, keyOf(0)]]);
+    const shards = new Map<Link, string>();
+    const count = new Set(this.#owners.filter(Boolean)).size;
+    for (let number = 0; number < 16 * SLOTS && shards.size < count; number++) {
+      const address = this.#owners[slotOf(keyOf(number))];
+      if (address) shards.set(this.#linkTo(address), keyOf(number));
+    }
+    return shards;
+  }
+
   /** Follows a MOVED or ASK reply. Returns whether `error` was one. */
   redirect(operation: Operation, error: Error): boolean {
     const [, kind, slot, host = '', port] = /^(MOVED|ASK) (\d+) (.*):(\d+)$/.exec(error.message) ?? [];
@@ -80,6 +92,10 @@ export class Router {
       if (links.some(isAwaited)) this.lookAgain();
     }, LOOK_PERIOD);
     return true;
+  }
+
+  openInboxes(): void {
+    for (const link of [this.#seedLink, ...this.#links.values()]) link?.connection.openInbox().catch(() => {});
   }
 
   close(): void {

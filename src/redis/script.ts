@@ -5,6 +5,7 @@ import clients from './lua/clients.lua';
 import conditions from './lua/conditions.lua';
 import hash from './lua/hash.lua';
 import holders from './lua/holders.lua';
+import inspect from './lua/inspect.lua';
 import kinds from './lua/kinds.lua';
 import latch from './lua/latch.lua';
 import lists from './lua/lists.lua';
@@ -13,6 +14,7 @@ import memory from './lua/memory.lua';
 import owners from './lua/owners.lua';
 import perform from './lua/perform.lua';
 import queue from './lua/queue.lua';
+import server from './lua/server.lua';
 import shortcuts from './lua/shortcuts.lua';
 import spin from './lua/spin.lua';
 import survey from './lua/survey.lua';
@@ -34,6 +36,8 @@ const buildVerbs = [
   conditions,
   spin,
   survey,
+  inspect,
+  server,
   lock,
   perform,
   'end',

@@ -4,6 +4,7 @@ import type { RedisOptions } from 'ioredis';
 import { ReplicationError } from '../errors.js';
 import { now } from '../support/time.js';
 import type { ReplicaSetting } from './census.js';
+import type { Connection } from './connection.js';
 import { isPermanent, outageError, REROUTED, Refusal, refusalError } from './failures.js';
 import type { Operation, StoreListener } from './operation.js';
 import { Router } from './router.js';
@@ -20,6 +21,12 @@ export interface StoreSettings {
   readonly replicas: ReplicaSetting;
 }
 
+/** A primary, and a key that leads to it. */
+export interface Shard {
+  readonly key: string;
+  readonly connection: Connection;
+}
+
 /** Redis as the engine sees it: every operation is answered in the end, withdrawn, or fails for good. */
 export class Store {
   readonly clientId = randomBytes(9).toString('base64url');
@@ -28,6 +35,8 @@ export class Store {
   readonly #keyPrefix: string;
   readonly #prefix: string;
   readonly #router: Router;
+  #used = false;
+  #needsInbox = false;
   #paused: Operation[] = [];
   #pauseTimer: NodeJS.Timeout | undefined;
 
@@ -44,6 +53,7 @@ export class Store {
       commandTimeout: settings.commandTimeout,
       replicas: settings.replicas,
       listener,
+      needsInbox: () => this.#needsInbox,
       setBack: (operation, error) => this.#setBack(operation, error),
     });
   }
@@ -57,7 +67,30 @@ export class Store {
     return this.#keyPrefix + name;
   }
 
+  /** The name of the lock that is kept under `key`. */
+  nameOf(key: string): string {
+    return key.slice(this.#prefix.length + 1, -1);
+  }
+
+  /** Matches the keys of the locks whose names match `pattern`. */
+  keyPatternOf(pattern: string): string {
+    return `${this.#prefix.replace(/[*?[\]\\]/g, '\\$&')}{${pattern}}`;
+  }
+
+  /** Known once any operation has been answered. */
+  shards(): Shard[] {
+    return [...this.#router.shards((number) => this.keyOf(String(number)))].map(([{ connection }, key]) => ({
+      key,
+      connection,
+    }));
+  }
+
   send(operation: Operation): void {
+    if (!this.#needsInbox && !operation.ask.plain) {
+      this.#needsInbox = true;
+      if (this.#used) this.#router.openInboxes();
+    }
+    this.#used = true;
     const link = this.#router.linkFor(operation);
     link.send(operation);
     if (!link.connection.session) this.#router.lookSoon();

@@ -38,6 +38,7 @@ end
 
 local function run(id, ask)
   if ask.verb == 'survey' then return survey(ask) end
+  if ask.verb == 'inspect' then return inspect() end
   written = true
   dropLapsedHolders()
   return verbs[ask.verb](id, ask)

@@ -21,6 +21,7 @@ end
 
 local function openAndRun(lockKey, id, ask)
   if ask.kind == 'spin' then return spin(lockKey, id, ask) end
+  if ask.kind == 'server' then return askServer(ask) end
   if lockKey ~= openKey then
     open(lockKey, id)
     openKey = lockKey

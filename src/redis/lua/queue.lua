@@ -34,7 +34,9 @@ end
 
 -- `asker` learns of its grant from its reply, everyone else from a message.
 local function grantFromHead(asker)
-  while not isFull() do
+  -- An owner that has just been granted the lock may stand next in the queue too.
+  local owner
+  while owner or not isFull() do
     local id = first(QUEUE)
     if not id then return end
     local request = get(id)
@@ -45,6 +47,7 @@ local function grantFromHead(asker)
     elseif fits(request) then
       unlink(id, request)
       addHolder(id, request, now + request.lease)
+      owner = request.owner
       if id ~= asker then
         tell(id, string.format('granted %s %d %d %s', id, request.expiry, request.token or 0, cjson.encode(key)))
       end

@@ -64,8 +64,12 @@ function verbs.release(id, ask)
   local request, holderId = findRequest(id)
   if request and request.list == MEMORY then return 'gone' end
   if request and request.sharers and not ask.forAll then
-    if holderId == id then return 'ok' end
+    if holderId == id then
+      edit(id).withdrawn = true
+      return 'ok'
+    end
     unshare(id, holderId)
+    if request.withdrawn and not request.sharers then drop(holderId, request) end
   elseif request then
     if request.sharers then tellTakers(holderId, 'evicted %s') end
     drop(holderId, request)
