@@ -27,7 +27,7 @@ for (const outage of ['refuse', 'swallow']) {
   });
 }
 
-forEachLockType(test, (test, type) => {
+forEachLockType('closing', test, (test, type) => {
   for (const state of ['heal', 'refuse', 'swallow']) {
     const title = state === 'heal' ? 'on a sound link' : `in an outage: ${state}`;
     test(`close ends in time and is followed by nothing ${title}`, async ({ client, lock, rival, proxy, name }) => {

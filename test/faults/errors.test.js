@@ -50,7 +50,7 @@ const refusals = [
   { title: 'no permission for the channels', rules: ['resetchannels'], cause: /channel/i, needsChannels: true },
 ];
 
-forEachLockType(test, (test, type) => {
+forEachLockType('errors', test, (test, type) => {
   for (const outage of ['refuse', 'swallow']) {
     test(`every bounded call fails in time when Redis was never reached: ${outage}`, async ({ lock, proxy }) => {
       proxy[outage]();

@@ -7,7 +7,7 @@ import { abortOf, failureOf, inParallel, sleep, until } from '../support/waiting
 
 const test = testWithProxy();
 
-forEachLockType(test, (test, type) => {
+forEachLockType('lost-while-working', test, (test, type) => {
   test('keeps a rival out for three leases', async ({ connectByProxy, rival, name }) => {
     const holders = type.exclusive ? 1 : 3;
     const holds = await inParallel(holders, () => type.open(connectByProxy(), name).lock());

@@ -1,6 +1,7 @@
 import { ConnectionError } from 'redis-baton';
 import { expect } from 'vitest';
 import {
+  COMMAND_TIMEOUT,
   caughtUp,
   durationOf,
   forEachLockType,
@@ -22,7 +23,7 @@ const lostReplies = {
   silence: (link) => link.replies.swallow(),
 };
 
-forEachLockType(test, (test, type) => {
+forEachLockType('outliving', test, (test, type) => {
   for (const [how, loseReply] of Object.entries(lostReplies)) {
     test(`one release frees a hold whose grant was lost to ${how}`, async ({
       connectByProxy,
@@ -76,9 +77,13 @@ forEachLockType(test, (test, type) => {
     expect(await canTake(rival)).toBe(true);
   });
 
-  test('an acquire that arrives after its cancel takes nothing', async ({ connectByProxy, proxy, rival, name }) => {
+  const { harm, watchdogTimeout, delay } = type.remembersCancels
+    ? { harm: 'takes nothing', watchdogTimeout: LONG, delay: 0 }
+    : { harm: 'costs a lease at most', watchdogTimeout: LEASE, delay: LEASE + SLACK };
+
+  test(`an acquire that arrives after its cancel ${harm}`, async ({ connectByProxy, proxy, rival, name }) => {
     // The request is not yet void when it arrives.
-    const lock = type.open(connectByProxy({ commandTimeout: 20_000, watchdogTimeout: LONG }), name);
+    const lock = type.open(connectByProxy({ commandTimeout: 20_000, watchdogTimeout }), name);
     await caughtUp(lock);
     const controller = new AbortController();
     const heldBack = proxy.onNext(isScript, (link) => link.requests.hold());
@@ -91,16 +96,16 @@ forEachLockType(test, (test, type) => {
 
     link.requests.deliver();
     await link.closed;
-    expect(await canTake(rival)).toBe(true);
+    expect(await rival.tryLock(delay)).toBe(true);
   });
 
-  test('an acquire that arrives after its resent copy was released takes nothing', async ({
+  test(`an acquire that arrives after its resent copy was released ${harm}`, async ({
     connectByProxy,
     proxy,
     rival,
     name,
   }) => {
-    const lock = type.open(connectByProxy({ commandTimeout: 20_000, watchdogTimeout: LONG }), name);
+    const lock = type.open(connectByProxy({ commandTimeout: 20_000, watchdogTimeout }), name);
     await caughtUp(lock);
     const heldBack = proxy.onNext(isScript, (link) => link.requests.hold());
     const attempt = lock.lock();
@@ -110,7 +115,7 @@ forEachLockType(test, (test, type) => {
 
     link.requests.deliver();
     await link.closed;
-    expect(await canTake(rival)).toBe(true);
+    expect(await rival.tryLock(delay)).toBe(true);
   });
 
   test('an acquire that arrives after every trace of it has gone takes nothing', async ({
@@ -124,7 +129,9 @@ forEachLockType(test, (test, type) => {
     const heldBack = proxy.onNext(isScript, (link) => link.requests.hold());
     await (await lock.lock(LONG)).release();
     const link = await heldBack;
-    if (type.leavesNoKey) await noKeyLeft(redis, name);
+    // Where no key shows how long a request counts, only the clock does.
+    if (type.leavesNoKey && type.remembersCancels) await noKeyLeft(redis, name);
+    else await sleep(2 * COMMAND_TIMEOUT);
 
     link.requests.deliver();
     await link.closed;

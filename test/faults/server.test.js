@@ -21,7 +21,7 @@ import { abortOf, failureOf, inParallel, sleep, until, watch } from '../support/
 // Starting a server blocks the event loop, which too many at once would do for a whole lease.
 const test = testWithProxy({ maxConcurrency: 8 }).extend({ redis: ownServer });
 
-forEachLockType(test, (test, type) => {
+forEachLockType('server', test, (test, type) => {
   for (const [title, stop, resume] of [
     ['stopped', 'kill', 'restart'],
     ['frozen', 'freeze', 'thaw'],
@@ -111,8 +111,8 @@ forEachLockType(test, (test, type) => {
     if (type.leavesNoKey) await noKeyLeft(redis, name);
   });
 
-  // A waiter for several members has yet to ask for the later ones, which takes memory.
-  for (const contended of type.memberNames('').length > 1 ? [false] : [false, true]) {
+  // A waiter for several members has yet to ask for the later ones, and one that polls asks anew, which takes memory.
+  for (const contended of type.memberNames('').length > 1 || !type.queues ? [false] : [false, true]) {
     test(`renews and releases ${contended ? 'to a waiter ' : ''}while Redis is out of memory`, async ({
       lock,
       rival,

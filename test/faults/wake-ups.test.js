@@ -22,7 +22,7 @@ const SILENCE_ALLOWED = 5000;
 
 const subscriberOf = (proxy) => proxy.links().find((link) => link.subscribed);
 
-forEachLockType(test, (test, type) => {
+forEachLockType('wake-ups', test, (test, type) => {
   for (const outage of ['refuse', 'swallow']) {
     test(`an unbounded wait rides out an outage: ${outage}`, async ({ lock, rival, proxy }) => {
       const first = await rival.lock();

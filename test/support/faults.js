@@ -3,7 +3,7 @@ import { createClient } from 'redis-baton';
 import { describe, vi } from 'vitest';
 import { standalone } from './deployments.js';
 import { testOn } from './fixtures.js';
-import { lockTypes } from './lock-types.js';
+import { allTypes, lockTypes } from './lock-types.js';
 import { startProxy } from './proxy.js';
 import { until } from './waiting.js';
 
@@ -53,9 +53,12 @@ export async function ownServer({ task: _ }, use) {
   await running.stop();
 }
 
-/** Calls `declare(test, type)` for each lock type. A test also gets `lock`, from `client`, and `rival`, from `other`. */
-export function forEachLockType(test, declare) {
-  for (const type of lockTypes) {
+/**
+ * Calls `declare(test, type)` for each lock type that `topic` bears on (see `faults` in lock-types.js).
+ * A test also gets `lock`, from `client`, and `rival`, from `other`.
+ */
+export function forEachLockType(topic, test, declare) {
+  for (const type of allTypes.filter(({ faults }) => faults?.includes(topic) ?? true)) {
     describe.concurrent(type.title, () => {
       const testOfType = test.extend({
         lock: async ({ client, name }, use) => use(type.open(client, name)),

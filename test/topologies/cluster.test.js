@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 import { cluster } from '../support/deployments.js';
 import { testOn } from '../support/fixtures.js';
-import { lockTypes } from '../support/lock-types.js';
+import { LASTING_KEYS, lockTypes } from '../support/lock-types.js';
 import { canTake, criticalSection, recordEvents } from '../support/observers.js';
 import {
   contests,
@@ -131,7 +131,7 @@ describe('when a slot moves', () => {
         await expectKeptThenPassed(queued);
       },
     });
-    await until(async () => (await redis.keysOf(name)).length === 0);
+    await until(async () => (await redis.keysOf(name)).length === LASTING_KEYS);
   });
 
   test('new locks are taken meanwhile, beside old ones, and outlast the move', async ({ client, other, redis }) => {

@@ -1,4 +1,6 @@
 import { describeLockContract } from '../support/contract/index.js';
 import { replicated } from '../support/deployments.js';
+import { queuedTypes, spinLock } from '../support/lock-types.js';
 
-describeLockContract(replicated);
+// The other types are confirmed as the plain lock is.
+describeLockContract(replicated, [...queuedTypes, spinLock]);

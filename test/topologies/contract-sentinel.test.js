@@ -1,4 +1,6 @@
 import { describeLockContract } from '../support/contract/index.js';
 import { sentinel } from '../support/deployments.js';
+import { queuedTypes } from '../support/lock-types.js';
 
-describeLockContract(sentinel);
+// The other types reach the primary in the same way, and meet Sentinel in the failover tests.
+describeLockContract(sentinel, queuedTypes);

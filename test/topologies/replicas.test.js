@@ -1,5 +1,6 @@
 import { createClient, LockLostError, ReplicationError } from 'redis-baton';
 import { describe, expect, vi } from 'vitest';
+import { LASTING_KEYS } from '../support/lock-types.js';
 import { startProxy } from '../support/proxy.js';
 import { HOST, startServer } from '../support/server.js';
 import { contests, each, expectBothCanLock, holdAndQueue, LONG } from '../support/topologies/contests.js';
@@ -34,7 +35,7 @@ describe.concurrent('a grant that no replica confirms', () => {
         await until(async () => !(await outsider.isLocked()));
       });
     }
-    await until(async () => (await primary.admin.dbsize()) === 0);
+    await until(async () => (await primary.admin.dbsize()) === LASTING_KEYS);
 
     await recover(replicas[0]);
     await settled();

@@ -41,33 +41,6 @@ export function acquiring(test, type) {
     expect(lock.currentHold()).toBeFalsy();
   });
 
-  test('counts re-entries and is free only after the last unlock', async ({ lock, rival }) => {
-    expect(lock.getHoldCount()).toBe(0);
-    const outer = await lock.lock();
-    expect(lock.getHoldCount()).toBe(1);
-    expect(await lock.tryLock()).toBe(true);
-    expect(lock.getHoldCount()).toBe(2);
-
-    await lock.unlock();
-    expect(lock.getHoldCount()).toBe(1);
-    expect(lock.currentHold()).toBe(outer);
-    expect(await rival.tryLock()).toBe(false);
-
-    await lock.unlock();
-    expect(lock.getHoldCount()).toBe(0);
-    expect(await rival.tryLock()).toBe(true);
-  });
-
-  test('stays locked when the outer hold is released before the inner', async ({ lock, rival }) => {
-    const outer = await lock.lock();
-    const inner = await lock.lock();
-    await outer.release();
-    expect(inner.isValid()).toBe(true);
-    expect(await rival.tryLock()).toBe(false);
-    await inner.release();
-    expect(await rival.tryLock()).toBe(true);
-  });
-
   test('rejects an unlock when nobody holds it', async ({ lock, name }) => {
     const error = await failureOf(lock.unlock());
     expect(error).toBeInstanceOf(NotHeldError);
@@ -102,8 +75,11 @@ export function acquiring(test, type) {
   test('lets one task in at a time, within and across clients', async ({ connect, name }) => {
     const section = criticalSection();
     await inParallel(3, () => {
-      const lock = type.open(connect(), name);
+      const client = connect();
+      const shared = type.open(client, name);
       return inParallel(5, async () => {
+        // Tasks that shared a named owner would all be the holder.
+        const lock = type.namedOwner ? type.open(client, name) : shared;
         for (let round = 0; round < 4; round++) {
           await lock.lock();
           await section.pass();

@@ -28,20 +28,6 @@ export function closing(test, type) {
     await expect(lock.forceUnlock()).rejects.toThrow(ClientClosedError);
   });
 
-  test('close signals an open hold and keeps it alive until it is released', async ({ connect, rival, name }) => {
-    const client = connect({ watchdogTimeout: 900 });
-    const hold = await type.open(client, name).lock();
-    const closed = watch(client.close({ grace: 600_000 }));
-
-    expect(await abortOf(hold.signal)).toBeInstanceOf(ClientClosedError);
-    expect(await rival.tryLock(1200)).toBe(false);
-    expect(closed.settled).toBe(false);
-
-    await hold.release();
-    await closed.done;
-    expect(await rival.tryLock()).toBe(true);
-  });
-
   test('close leaves a hold that outlasts the grace to its lease', async ({ client, lock, rival }) => {
     await lock.lock();
     await client.close({ grace: 30 });
@@ -59,6 +45,22 @@ export function closing(test, type) {
   test('close lets a release that was not awaited reach Redis', async ({ client, lock, rival }) => {
     const hold = await lock.lock();
     await Promise.all([hold.release(), client.close()]);
+    expect(await rival.tryLock()).toBe(true);
+  });
+
+  if (type.namedOwner) return;
+
+  test('close signals an open hold and keeps it alive until it is released', async ({ connect, rival, name }) => {
+    const client = connect({ watchdogTimeout: 900 });
+    const hold = await type.open(client, name).lock();
+    const closed = watch(client.close({ grace: 600_000 }));
+
+    expect(await abortOf(hold.signal)).toBeInstanceOf(ClientClosedError);
+    expect(await rival.tryLock(1200)).toBe(false);
+    expect(closed.settled).toBe(false);
+
+    await hold.release();
+    await closed.done;
     expect(await rival.tryLock()).toBe(true);
   });
 }

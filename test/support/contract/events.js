@@ -8,14 +8,17 @@ const sortedByName = (events) => events.toSorted((a, b) => a.name.localeCompare(
 export function events(test, type) {
   const onePerMember = (name, fields) =>
     type.memberNames(name).map((member) => ({ name: member, mode: type.mode, ...fields }));
+  const forEveryMember = (events) => until(() => events.length >= type.memberNames('').length);
 
   test('emits acquired and released once for the outermost hold', async ({ client, lock, name }) => {
     const [acquired, released, lost] = ['acquired', 'released', 'lost'].map((event) => recordEvents(client, event));
     await lock.lock();
+    if (type.majority) await forEveryMember(acquired);
     await lock.lock();
-    await lock.unlock();
+    if (!type.namedOwner) await lock.unlock();
     expect(released).toEqual([]);
     await lock.unlock();
+    if (type.majority) await forEveryMember(released);
 
     expect(sortedByName(acquired)).toEqual(onePerMember(name, { waited: expect.any(Number) }));
     expect(sortedByName(released)).toEqual(onePerMember(name, { held: expect.any(Number) }));
@@ -34,9 +37,11 @@ export function events(test, type) {
     expect(released.at(-1).held).toBeGreaterThan(80);
   });
 
-  test('emits nothing for a refused attempt', async ({ client, lock, rival }) => {
+  test('emits nothing for a refused attempt', async ({ client, other, lock, rival }) => {
     const seen = ['acquired', 'released', 'lost', 'error'].map((event) => recordEvents(client, event));
+    const theirs = recordEvents(other, 'acquired');
     await rival.lock();
+    await forEveryMember(theirs);
     await lock.tryLock(20);
     expect(seen.flat()).toEqual([]);
   });
@@ -44,7 +49,7 @@ export function events(test, type) {
   test('emits lost when a lease ends, though nobody watches the hold', async ({ client, lock, name }) => {
     const lost = recordEvents(client, 'lost');
     await lock.lock(300);
-    await until(() => lost.length >= type.memberNames(name).length);
+    await forEveryMember(lost);
     expect(sortedByName(lost)).toEqual(onePerMember(name, { error: expect.any(LockLostError) }));
   });
 

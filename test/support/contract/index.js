@@ -1,22 +1,23 @@
 import { describe } from 'vitest';
 import { testOn } from '../fixtures.js';
-import { lockTypes } from '../lock-types.js';
+import { allTypes } from '../lock-types.js';
 import { acquiring } from './acquiring.js';
 import { closing } from './closing.js';
 import { events } from './events.js';
 import { leases } from './leases.js';
 import { leftovers } from './leftovers.js';
 import { losing } from './losing.js';
+import { reentry } from './reentry.js';
 import { scopes } from './scopes.js';
 import { waiting } from './waiting.js';
 
-const topics = [acquiring, waiting, leases, losing, scopes, events, closing, leftovers];
+const topics = [acquiring, reentry, waiting, leases, losing, scopes, events, closing, leftovers];
 
 /**
  * Declares what every `Lock` promises, for each of `types` (see lock-types.js) on `deployment` (see deployments.js).
  * Besides the usual fixtures, a test gets `lock`, from `client`, and `rival`, which `lock` excludes, from `other`.
  */
-export function describeLockContract(deployment, types = lockTypes) {
+export function describeLockContract(deployment, types = allTypes) {
   describe(`on ${deployment.title}`, () => {
     const testOnDeployment = testOn(deployment);
 

@@ -2,11 +2,11 @@ import { NotHeldError, TimeUnit } from 'redis-baton';
 import { expect } from 'vitest';
 import { failureOf, sleep, until } from '../waiting.js';
 
-const HOUR = 3_600_000;
+export const HOUR = 3_600_000;
 // Short enough to outlast in a test, long enough for a renewal on a busy machine.
-const WATCHDOG = 900;
+export const WATCHDOG = 900;
 
-async function expectTimeToLive(lock, lease) {
+export async function expectTimeToLive(lock, lease) {
   const left = await lock.remainTimeToLive();
   expect(left).toBeGreaterThan(lease - 5000);
   expect(left).toBeLessThan(lease + 1000);
@@ -60,24 +60,6 @@ export function leases(test, type) {
     );
   });
 
-  test('keeps renewing the outer hold after a short re-entry', async ({ connect, rival, name }) => {
-    const lock = type.open(connect({ watchdogTimeout: WATCHDOG }), name);
-    const outer = await lock.lock();
-    await lock.lock(500);
-    await lock.unlock();
-    expect(await rival.tryLock(WATCHDOG * 1.5)).toBe(false);
-    expect(outer.isValid()).toBe(true);
-  });
-
-  test('renews a fixed hold only while a renewed re-entry is open', async ({ connect, rival, name }) => {
-    const lock = type.open(connect({ watchdogTimeout: WATCHDOG }), name);
-    await lock.lock(WATCHDOG);
-    const inner = await lock.lock();
-    expect(await rival.tryLock(WATCHDOG * 1.2)).toBe(false);
-    await inner.release();
-    expect(await rival.tryLock(10_000)).toBe(true);
-  });
-
   test('lets a waiter in when a fixed lease ends, and not before', async ({ connect, rival, name }) => {
     const lock = type.open(connect({ watchdogTimeout: 300 }), name);
     const start = performance.now();
@@ -92,16 +74,6 @@ export function leases(test, type) {
     await sleep(1000);
     await hold.release();
     expect((await waiter).isValid()).toBe(true);
-  });
-
-  test('re-entry lengthens a lease and never shortens it', async ({ lock }) => {
-    await lock.lock(60_000);
-    await lock.lock(10_000);
-    await expectTimeToLive(lock, 60_000);
-    await lock.unlock();
-    await expectTimeToLive(lock, 60_000);
-    await lock.lock(HOUR);
-    await expectTimeToLive(lock, HOUR);
   });
 
   test('extend lengthens a lease and never shortens it', async ({ lock }) => {

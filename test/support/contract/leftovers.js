@@ -8,6 +8,7 @@ export function leftovers(test, type) {
     await lock.lock();
     expect(await redis.keysOf(name)).not.toEqual([]);
     await lock.unlock();
+    if (type.majority) await until(async () => (await redis.keysOf(name)).length === 0);
     expect(await redis.keysOf(name)).toEqual([]);
   });
 

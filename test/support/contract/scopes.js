@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { canTake } from '../observers.js';
 import { abortOf, failureOf } from '../waiting.js';
 
-export function scopes(test, type) {
+export function scopes(test) {
   test('withLock holds the lock for the callback and gives its result', async ({ lock, rival }) => {
     const result = await lock.withLock(async (hold) => {
       expect(await rival.tryLock()).toBe(false);
@@ -46,14 +46,6 @@ export function scopes(test, type) {
       throw error;
     };
     expect(await failureOf(lock.withLock(work, { lease: 300 }))).toBe(error);
-  });
-
-  test('withLock re-enters through any object of the name', async ({ client, lock, rival, name }) => {
-    await lock.withLock(async () => {
-      expect(await type.open(client, name).withLock(() => lock.getHoldCount(), { wait: 0 })).toBe(2);
-      expect(await rival.tryLock()).toBe(false);
-    });
-    expect(await rival.tryLock()).toBe(true);
   });
 
   test('await using releases at the end of the block', async ({ lock, rival }) => {
