@@ -3,7 +3,7 @@ import { startJavaWorker } from './java.js';
 
 // As multiples of the warm-up of a new Node process. The JVM compiles in more tiers, and later.
 const WARM_UP = {
-  node: { newProcess: 1, newCode: 1 / 3, newLoad: 1 / 8 },
+  node: { newProcess: 1, newCode: 1 / 3, newLoad: 1 / 12 },
   java: { newProcess: 4, newCode: 1 / 2, newLoad: 1 / 8 },
 };
 

@@ -68,8 +68,9 @@ async function waiters(url, size, method) {
       failure ??= error;
       onPause();
     });
+    // One by one, so that the clients alternate in both queues. In blocks, the large crowd would have it easier.
+    await locks[task % CLIENTS].isLocked();
   }
-  await Promise.all(locks.map((lock) => lock.isLocked()));
   while (!resume && !failure) await nextTick();
 
   async function runUntil(end) {

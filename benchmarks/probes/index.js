@@ -7,7 +7,7 @@ import { forkNode } from '../child.js';
 export const probes = [
   { name: 'idle-waiters', shape: '1,000 idle waiters in one client', takes: 12 },
   { name: 'held-locks', shape: '100,000 held locks in one client', takes: 16 },
-  { name: 'crowds', shape: '10,000 against 10 waiters or readers', takes: 22 },
+  { name: 'crowds', shape: '10,000 against 10 waiters or readers', takes: 26 },
   { name: 'flow-tracking', shape: 'an await elsewhere in the process', takes: 4 },
 ];
 
