@@ -1,15 +1,14 @@
 import { EventEmitter } from 'eventemitter3';
-import { AT_LATCH, EXCLUSIVE } from './engine/claim.js';
 import { Engine } from './engine/engine.js';
 import type { ClientEvents, Reporter } from './events.js';
 import { readWait } from './locks/arguments.js';
 import type { Context } from './locks/context.js';
-import { claimOf, lockPair, queuedLock, spinLock } from './locks/factory.js';
-import { type CountDownLatch, Latch } from './locks/latch.js';
+import { latch, lockPair, queuedLock, semaphore, spinLock } from './locks/factory.js';
+import type { CountDownLatch } from './locks/latch.js';
 import type { HoldFor, Lock, LockOptions, ReadWriteLock } from './locks/lock.js';
 import { MultiLock } from './locks/multi-lock.js';
 import { RedLock } from './locks/red-lock.js';
-import { PermitPool, type Semaphore } from './locks/semaphore.js';
+import type { Semaphore } from './locks/semaphore.js';
 import { type ClientOptions, readClientOptions } from './options.js';
 import { detached, trackFlows } from './ownership/flow.js';
 import type { FencedHold } from './ownership/hold.js';
@@ -93,12 +92,12 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
 
   /** `permits` permits, handed out in arrival order. A crashed holder's come back when its lease ends. */
   getSemaphore(name: string, permits: number): Semaphore {
-    return new PermitPool(this.#context.engine, claimOf(this.#context, name, EXCLUSIVE, true), permits);
+    return semaphore(this.#context, name, permits);
   }
 
   /** A gate that opens for all its waiters when it has been counted down to zero. */
   getCountDownLatch(name: string): CountDownLatch {
-    return new Latch(this.#context.engine, claimOf(this.#context, name, AT_LATCH, true));
+    return latch(this.#context, name);
   }
 
   /** Asks Redis who holds the lock, semaphore or latch `name`, and who waits for it. It cannot see spin locks. */

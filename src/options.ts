@@ -21,6 +21,8 @@ export interface ClientOptions {
   label?: string;
   /** False: no re-entry, and no promise hooks are installed. Default: true. */
   reentrant?: boolean;
+  /** True: locks are shared with Java services that use Redisson, under their bare names. Default: false. */
+  redisson?: boolean;
 }
 
 export interface Settings extends EngineSettings {
@@ -35,6 +37,7 @@ export function readClientOptions(options: ClientOptions | undefined): Settings 
     'replicas',
     'label',
     'reentrant',
+    'redisson',
   ]);
   const { prefix = 'baton:', watchdogTimeout = 30_000, commandTimeout = 3000, replicas = 'auto', label } = given;
   if (checkPositive(watchdogTimeout, 'watchdogTimeout') < SHORTEST_WATCHDOG_TIMEOUT) {
@@ -49,5 +52,6 @@ export function readClientOptions(options: ClientOptions | undefined): Settings 
     replicas: replicas === 'auto' ? replicas : checkCount(replicas, "replicas, unless it is 'auto',", 0),
     label: label === undefined || label === '' ? undefined : checkName(label, 'label'),
     reentrant: checkFlag(given.reentrant, 'reentrant') ?? true,
+    redisson: checkFlag(given.redisson, 'redisson') ?? false,
   };
 }

@@ -1,6 +1,7 @@
 import { ClientClosedError } from '../errors.js';
 import type { Reporter } from '../events.js';
 import { type Ask, EXCLUSIVE, type Mode } from '../redis/asks.js';
+import { RedissonLayout } from '../redis/layout.js';
 import type { Session } from '../redis/operation.js';
 import type { Message, Reply } from '../redis/protocol.js';
 import { Store, type StoreSettings } from '../redis/store.js';
@@ -11,6 +12,7 @@ import type { Claim, Taker, Terms } from './claim.js';
 import { Errand } from './errand.js';
 import { Grant } from './grant.js';
 import { Line } from './line.js';
+import { Lookout } from './lookout.js';
 import { Register } from './register.js';
 import { Scheduler } from './scheduler.js';
 import { type Agent, Ticket } from './ticket.js';
@@ -30,6 +32,7 @@ export class Engine {
   readonly store: Store;
   readonly scheduler = new Scheduler();
   readonly lines = new Table<Line>();
+  readonly lookout: Lookout | undefined;
   /** Grants and errands that closing waits for. */
   busy = 0;
   closing = false;
@@ -48,22 +51,24 @@ export class Engine {
       error: (error) => reporter.report('error', error),
     });
     this.#tickets = new Register(this.store.clientId);
+    const { layout } = this.store;
+    this.lookout = layout instanceof RedissonLayout ? new Lookout(this, layout) : undefined;
   }
 
   acquire(claim: Claim, terms: Terms, taker: Taker<Grant>): Waiter {
     if (this.closing) throw new ClientClosedError(claim.name);
-    const line = this.lineOf(claim.key);
+    const line = this.lineOf(claim);
     const waiter = new Waiter(this, line, claim, terms, taker);
     line.add(waiter);
     return waiter;
   }
 
   /** The caller must put a waiter or a grant in it. */
-  lineOf(key: string): Line {
-    let line = this.lines.get(key);
+  lineOf(claim: Claim): Line {
+    let line = this.lines.get(claim.key);
     if (!line) {
-      line = new Line(this, key);
-      this.lines.set(key, line);
+      line = new Line(this, claim);
+      this.lines.set(claim.key, line);
     }
     return line;
   }

@@ -1,8 +1,9 @@
 import { List } from '../support/list.js';
 import { NEVER, now } from '../support/time.js';
-import { EXCLUSIVE } from './claim.js';
+import { type Claim, EXCLUSIVE } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Grant } from './grant.js';
+import type { Watch } from './lookout.js';
 import type { Alarm } from './scheduler.js';
 import type { Waiter } from './waiter.js';
 
@@ -22,16 +23,21 @@ export class Line implements Alarm {
   /** Waiters that may be passed the lock and have not been to Redis. The scout stands there for them. */
   private local: List<Waiter> | undefined = undefined;
   private scout: Waiter | undefined = undefined;
+  private readonly key: string;
+  private readonly watch: Watch | undefined;
   private waiters = 0;
   private checkInAt = NEVER;
   private reportedStall: object | undefined = undefined;
 
   constructor(
     private readonly engine: Engine,
-    readonly key: string,
+    claim: Claim,
     /** False for a sleeper's own line, which the engine does not list. */
     private readonly shared = true,
-  ) {}
+  ) {
+    this.key = claim.key;
+    this.watch = engine.lookout?.join(claim);
+  }
 
   add(waiter: Waiter): void {
     const { claim, terms } = waiter;
@@ -54,6 +60,7 @@ export class Line implements Alarm {
   queue(waiter: Waiter): void {
     this.queued ??= new List();
     this.queued.push(waiter);
+    this.watch?.listen();
     this.checkInBy(now() + CHECK_IN_PERIOD);
   }
 
@@ -152,6 +159,7 @@ export class Line implements Alarm {
     if (this.waiters > 0 || this.grants.size > 0) return;
     this.checkInAt = NEVER;
     this.engine.scheduler.clear(this);
+    this.watch?.leave();
     if (this.shared) this.engine.lines.delete(this.key);
   }
 }

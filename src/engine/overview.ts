@@ -17,19 +17,19 @@ export interface ShardReport {
 const INSPECT = EXCLUSIVE.ask({ verb: 'inspect' });
 
 export async function inspectLock(engine: Engine, name: string): Promise<Inspection> {
-  return JSON.parse((await engine.ask({ name, key: engine.store.keyOf(name) }, INSPECT)).detail);
+  return JSON.parse((await engine.ask({ name, key: engine.store.layout.keyOf(name) }, INSPECT)).detail);
 }
 
 /** Pages of the names that match `pattern`, from every shard. A name may come twice. */
 export async function* scanNames(engine: Engine, pattern: string): AsyncGenerator<string[]> {
-  const { store } = engine;
+  const { layout } = engine.store;
   for (const { key } of await findShards(engine, pattern)) {
     let cursor = '0';
     do {
-      const ask = OF_SERVER.ask({ verb: 'scan', cursor, pattern: store.keyPatternOf(pattern) });
+      const ask = OF_SERVER.ask({ verb: 'scan', cursor, pattern: layout.patternOf(pattern) });
       const [next, ...keys]: [string, ...string[]] = JSON.parse((await engine.ask({ name: pattern, key }, ask)).detail);
       cursor = next;
-      yield keys.map((found) => store.nameOf(found));
+      yield keys.map((found) => layout.nameOf(found));
     } while (cursor !== '0');
   }
 }
@@ -44,6 +44,6 @@ export async function reportShards(engine: Engine): Promise<ShardReport[]> {
 
 /** Only a first answer shows whether the target is a Cluster. */
 async function findShards(engine: Engine, name: string): Promise<Shard[]> {
-  await engine.ask({ name, key: engine.store.keyOf('0') }, OF_SERVER.ask({ verb: 'ping' }));
+  await engine.ask({ name, key: `${engine.store.layout.prefix}{0}` }, OF_SERVER.ask({ verb: 'ping' }));
   return engine.store.shards();
 }

@@ -28,7 +28,7 @@ export class Sleeper extends Waiter {
     private readonly sleepTaker: SleepTaker,
   ) {
     const terms = { startedAt: now(), until: NEVER, lease, renewed: lease === 0 };
-    super(engine, new Line(engine, claim.key, false), { ...claim, fair: true }, terms, sleepTaker);
+    super(engine, new Line(engine, claim, false), { ...claim, fair: true }, terms, sleepTaker);
   }
 
   /** Its caller still holds the lock, so parking waits no longer than `commandTimeout`. */
@@ -65,6 +65,6 @@ export class Sleeper extends Waiter {
   }
 
   protected override home(): Line {
-    return this.engine.lineOf(this.claim.key);
+    return this.engine.lineOf(this.claim);
   }
 }

@@ -55,6 +55,8 @@ export interface Traits {
   readonly fenced?: true;
   readonly owner?: string;
   readonly downgrade?: true;
+  /** In Redisson mode: the type of Java lock that it is shared with. */
+  readonly java?: 'plain' | 'fair' | 'pair';
 }
 
 /** Programs use a few modes and leases, unless they compute one for every call. */

@@ -3,10 +3,10 @@ import { now } from '../support/time.js';
 import { Census, type ReplicaSetting } from './census.js';
 import { isPermanent, outageError, Refusal, refusalError } from './failures.js';
 import { Inbox } from './inbox.js';
+import type { Layout } from './layout.js';
 import { Session, type StoreListener } from './operation.js';
 import { parseMessage } from './protocol.js';
 import { Replicas } from './replicas.js';
-import { SCRIPT } from './script.js';
 import { Socket } from './socket.js';
 
 export interface ConnectionSettings {
@@ -14,6 +14,7 @@ export interface ConnectionSettings {
   /** "<pid> <host> <label>" */
   readonly identity: string;
   readonly channelPrefix: string;
+  readonly layout: Layout;
   readonly commandTimeout: number;
   readonly replicas: ReplicaSetting;
   readonly listener: StoreListener;
@@ -48,7 +49,9 @@ export class Connection {
     const { clientId, channelPrefix, commandTimeout, listener } = settings;
     this.#settings = settings;
     this.#role = role;
-    this.#callers = [false, true].map((listening) => JSON.stringify({ commandTimeout, channelPrefix, listening }));
+    this.#callers = [false, true].map((listening) =>
+      JSON.stringify({ commandTimeout, channelPrefix, listening, ...settings.layout.facts }),
+    );
     this.socket = new Socket(role.options, commandTimeout, {
       prepare: () => this.#prepare().then(opened),
       closed: (error) => {
@@ -93,7 +96,7 @@ export class Connection {
   }
 
   loadScript(): Promise<unknown> {
-    return this.socket.ask('script', 'load', SCRIPT);
+    return this.socket.ask('script', 'load', this.#settings.layout.script.text);
   }
 
   close(): void {

@@ -1,5 +1,6 @@
 import type { RedisOptions } from 'ioredis';
 import { isPermanent } from './failures.js';
+import { Overhearing } from './overhearing.js';
 import { Socket } from './socket.js';
 
 /** How long a new connection holds its first operations back, so that they are made while subscribed. */
@@ -24,6 +25,7 @@ export class Inbox {
   tag = '';
   /** Why the server will not have it. */
   refusal: Error | undefined;
+  readonly overhearing: Overhearing;
   readonly #socket: Socket;
   readonly #channel: string;
   readonly #user: InboxUser;
@@ -38,8 +40,12 @@ export class Inbox {
       prepare: () => this.#subscribe(),
       closed: (error) => this.#closed(error),
       beat: () => this.#socket.ask('ping').catch(() => {}),
-      message: (text, sharded) => user.letter(text, sharded),
+      message: (from, text, sharded) => {
+        if (from.startsWith(channel)) user.letter(text, sharded);
+        else this.overhearing.heard(from);
+      },
     });
+    this.overhearing = new Overhearing(this.#socket, (error) => user.refused(error));
   }
 
   /** Resolves once subscribed, refused or slow: locks work without an inbox, only less promptly. */
@@ -91,6 +97,7 @@ export class Inbox {
     const tag = this.#user.tagFor(this.#channel);
     this.tag = tag && (await this.#socket.askIfAllowed('ssubscribe', this.#channel + tag)) ? tag : '';
     this.#subscription = { unseen: 0 };
+    this.overhearing.restart(this.tag ? ['', 's'] : ['']);
     this.refusal = undefined;
     this.#settle?.();
   }
@@ -99,6 +106,7 @@ export class Inbox {
     const wasListening = this.listening;
     this.listening = false;
     this.#subscription = undefined;
+    this.overhearing.restart([]);
     if (isPermanent(error)) {
       if (!this.refusal) this.#user.refused(error);
       this.refusal = error;

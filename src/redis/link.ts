@@ -5,7 +5,6 @@ import { Connection, type ConnectionSettings, type Role } from './connection.js'
 import { clashError, outageError, REROUTED, Refusal } from './failures.js';
 import type { Operation, Session } from './operation.js';
 import { parseReply, type Reply, tookEffect } from './protocol.js';
-import { SCRIPT_SHA } from './script.js';
 
 /** Enough to keep Redis busy, and few enough that their replies never hold the event loop for long. */
 const MOST_IN_FLIGHT = 2048;
@@ -163,11 +162,14 @@ export class Link {
     if (this.#inFlight === 0) this.progressAt = call.sentAt;
     this.#inFlight += operations.length;
     this.#calls.push(call);
-    const args: (string | number)[] = [SCRIPT_SHA, operations.length];
+    const { layout } = this.#settings;
+    const args: (string | number)[] = [layout.script.sha, 0];
     for (const operation of operations) {
       operation.sentAt = call.sentAt;
       args.push(operation.sender.key);
     }
+    if (layout.ledgerOf) for (const { sender } of operations) args.push(layout.ledgerOf(sender.key));
+    args[1] = args.length - 2;
     // A call that reaches Redis after its callers have given up takes nothing.
     const voidAfter = Math.ceil(session.serverTime + call.sentAt - session.receivedAt + this.#settings.commandTimeout);
     args.push(card, caller, call.serial, voidAfter);

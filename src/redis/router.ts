@@ -46,7 +46,7 @@ export class Router {
     );
   }
 
-  linkFor(operation: Operation): Link {
+  linkFor(operation: Pick<Operation, 'slot' | 'detour'>): Link {
     if (this.#seedLink) return this.#seedLink;
     // Any node will say where a slot has gone that the map does not cover.
     return this.#linkTo(operation.detour ?? this.#owners[operation.slot] ?? (this.#known[0] as string));

@@ -14,15 +14,23 @@ import memory from './lua/memory.lua';
 import owners from './lua/owners.lua';
 import perform from './lua/perform.lua';
 import queue from './lua/queue.lua';
+import javaHolders from './lua/redisson/holders.lua';
+import hooks from './lua/redisson/hooks.lua';
+import ledger from './lua/redisson/ledger.lua';
+import signals from './lua/redisson/signals.lua';
+import turns from './lua/redisson/turns.lua';
 import server from './lua/server.lua';
 import shortcuts from './lua/shortcuts.lua';
 import spin from './lua/spin.lua';
 import survey from './lua/survey.lua';
 import verbs from './lua/verbs.lua';
 
-// Lua makes every closure anew on each call, so all that the uncontended path does not use waits in a function.
-const buildVerbs = [
-  'local function buildVerbs()',
+export interface Script {
+  readonly text: string;
+  readonly sha: string;
+}
+
+const ENGINE = [
   hash,
   lists,
   memory,
@@ -39,10 +47,20 @@ const buildVerbs = [
   inspect,
   server,
   lock,
-  perform,
-  'end',
 ];
 
-/** The one script. Each part sees the locals of the parts before it. */
-export const SCRIPT = [call, shortcuts, ...buildVerbs, batch].join('\n');
-export const SCRIPT_SHA = createHash('sha1').update(SCRIPT).digest('hex');
+/** Each part sees the locals of the parts before it. */
+function assemble(uncontended: string, parts: readonly string[]): Script {
+  // Lua makes every closure anew on each call, so all that the uncontended path does not use waits in a function.
+  const text = [call, uncontended, 'local function buildVerbs()', ...parts, perform, 'end', batch].join('\n');
+  return { text, sha: createHash('sha1').update(text).digest('hex') };
+}
+
+export function ownScript(): Script {
+  return assemble(shortcuts, ENGINE);
+}
+
+/** Every operation has to look at Java's hash, so there is no shortcut. */
+export function redissonScript(): Script {
+  return assemble('local function tryShortcut() end', [...ENGINE, ledger, signals, turns, hooks, javaHolders]);
+}

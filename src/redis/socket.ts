@@ -42,7 +42,7 @@ export interface SocketUser {
   closed(error: Error): void;
   /** Called every second. It must send something, or a half-open connection would go unnoticed. */
   beat?(): void;
-  message?(text: string, sharded: boolean): void;
+  message?(channel: string, text: string, sharded: boolean): void;
 }
 
 /**
@@ -79,8 +79,8 @@ export class Socket {
     });
     // ioredis 5 never settles an SSUBSCRIBE that is redirected.
     this.#redis.on('moved', () => this.reset(new Error('The slot of the channel has moved')));
-    this.#redis.on('message', (_channel, text) => user.message?.(text, false));
-    this.#redis.on('smessage', (_channel, text) => user.message?.(text, true));
+    this.#redis.on('message', (channel, text) => user.message?.(channel, text, false));
+    this.#redis.on('smessage', (channel, text) => user.message?.(channel, text, true));
   }
 
   /** The server at the other end. */

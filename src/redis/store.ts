@@ -6,8 +6,11 @@ import { now } from '../support/time.js';
 import type { ReplicaSetting } from './census.js';
 import type { Connection } from './connection.js';
 import { isPermanent, outageError, REROUTED, Refusal, refusalError } from './failures.js';
+import { Layout, RedissonLayout } from './layout.js';
 import type { Operation, StoreListener } from './operation.js';
+import type { Overhearing } from './overhearing.js';
 import { Router } from './router.js';
+import { slotOf } from './slot.js';
 import { resolveTarget, type Target } from './target.js';
 
 /** An operation that Redis turns away for the moment is sent again at once a few times, then after a pause. */
@@ -19,6 +22,7 @@ export interface StoreSettings {
   readonly label: string | undefined;
   readonly commandTimeout: number;
   readonly replicas: ReplicaSetting;
+  readonly redisson: boolean;
 }
 
 /** A primary, and a key that leads to it. */
@@ -32,8 +36,7 @@ export class Store {
   readonly clientId = randomBytes(9).toString('base64url');
   /** The same for two stores that were pointed at the same data. */
   readonly address: string;
-  readonly #keyPrefix: string;
-  readonly #prefix: string;
+  readonly layout: Layout;
   readonly #router: Router;
   #used = false;
   #needsInbox = false;
@@ -44,12 +47,13 @@ export class Store {
     const seeds = resolveTarget(target);
     const { host = 'localhost', port = 6379, path, sentinels, name, db, keyPrefix } = seeds[0] as RedisOptions;
     this.address = JSON.stringify([sentinels ? [sentinels, name] : (path ?? `${host}:${port}`), db || 0]);
-    this.#keyPrefix = (keyPrefix ?? '').toWellFormed();
-    this.#prefix = this.#keyPrefix + settings.prefix;
+    const start = (keyPrefix ?? '').toWellFormed();
+    this.layout = new (settings.redisson ? RedissonLayout : Layout)(start, start + settings.prefix);
     this.#router = new Router(seeds, {
       clientId: this.clientId,
       identity: `${process.pid} ${hostname().replace(/\s/g, '_')} ${settings.label ?? ''}`,
-      channelPrefix: `${this.#prefix}inbox:`,
+      channelPrefix: `${this.layout.prefix}inbox:`,
+      layout: this.layout,
       commandTimeout: settings.commandTimeout,
       replicas: settings.replicas,
       listener,
@@ -58,28 +62,9 @@ export class Store {
     });
   }
 
-  keyOf(name: string): string {
-    return `${this.#prefix}{${name}}`;
-  }
-
-  /** The key that the application itself would reach by `name`. */
-  plainKeyOf(name: string): string {
-    return this.#keyPrefix + name;
-  }
-
-  /** The name of the lock that is kept under `key`. */
-  nameOf(key: string): string {
-    return key.slice(this.#prefix.length + 1, -1);
-  }
-
-  /** Matches the keys of the locks whose names match `pattern`. */
-  keyPatternOf(pattern: string): string {
-    return `${this.#prefix.replace(/[*?[\]\\]/g, '\\$&')}{${pattern}}`;
-  }
-
   /** Known once any operation has been answered. */
   shards(): Shard[] {
-    return [...this.#router.shards((number) => this.keyOf(String(number)))].map(([{ connection }, key]) => ({
+    return [...this.#router.shards((number) => `${this.layout.prefix}{${number}}`)].map(([{ connection }, key]) => ({
       key,
       connection,
     }));
@@ -94,6 +79,11 @@ export class Store {
     const link = this.#router.linkFor(operation);
     link.send(operation);
     if (!link.connection.session) this.#router.lookSoon();
+  }
+
+  /** The subscriptions on the server that has `key`. */
+  overhearingAt(key: string): Overhearing {
+    return this.#router.linkFor({ slot: slotOf(key), detour: undefined }).connection.inbox.overhearing;
   }
 
   /** `operation` has been unanswered `since`, and cannot wait for `commandTimeout`. */

@@ -10,7 +10,9 @@ const { outputFiles } = await build({
   platform: 'node',
   loader: { '.lua': 'text' },
 });
-const { SCRIPT } = await import(`data:text/javascript;base64,${Buffer.from(outputFiles[0].text).toString('base64')}`);
+const { ownScript } = await import(
+  `data:text/javascript;base64,${Buffer.from(outputFiles[0].text).toString('base64')}`
+);
 
 export const CHANNEL_PREFIX = 'inbox:';
 
@@ -35,7 +37,9 @@ export async function callScript(redis, client, operations, { group = false, voi
   const header = [`${client} 1 host `, caller, 7, voidAfter ?? (await serverTime(redis)) + 60_000];
   const grouping = group ? ['group', operations.length, '', 0] : [];
   const keys = operations.map(({ key }) => key);
-  const [, ...lines] = (await redis.eval(SCRIPT, keys.length, ...keys, ...header, ...grouping, ...runs)).split('\n');
+  const [, ...lines] = (
+    await redis.eval(ownScript().text, keys.length, ...keys, ...header, ...grouping, ...runs)
+  ).split('\n');
   return {
     replies: lines.slice(0, operations.length),
     messages: lines.slice(operations.length),

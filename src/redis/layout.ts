@@ -1,0 +1,107 @@
+import { createHash } from 'node:crypto';
+import { ownScript, redissonScript, type Script } from './script.js';
+import { hashTagOf, slotOf } from './slot.js';
+
+/** Where locks are kept, and the script that keeps them there. */
+export class Layout {
+  /** What the script is told of it on each call. */
+  readonly facts: object = {};
+  #script: Script | undefined;
+
+  /** `prefix` starts with `keyPrefix`. */
+  constructor(
+    protected readonly keyPrefix: string,
+    readonly prefix: string,
+  ) {}
+
+  get script(): Script {
+    this.#script ??= this.assemble();
+    return this.#script;
+  }
+
+  keyOf(name: string): string {
+    return `${this.prefix}{${name}}`;
+  }
+
+  /** The key that the application itself would reach by `name`. */
+  plainKeyOf(name: string): string {
+    return this.keyPrefix + name;
+  }
+
+  nameOf(key: string): string {
+    return key.slice(this.prefix.length + 1, -1);
+  }
+
+  /** Matches the keys of the locks whose names match `pattern`. */
+  patternOf(pattern: string): string {
+    return `${escapeGlob(this.prefix)}{${pattern}}`;
+  }
+
+  /** A second key that each operation on `key` declares. */
+  ledgerOf?(key: string): string;
+
+  protected assemble(): Script {
+    return ownScript();
+  }
+}
+
+/** Holders are recorded under the bare name, as Java does, and the queue under a key in the same slot. */
+export class RedissonLayout extends Layout {
+  /** The owner that stands for all of Baton's holders in Java's hash, in the form of a Java thread's. */
+  readonly owner: string;
+  override readonly facts: object;
+  readonly #start: string;
+
+  constructor(keyPrefix: string, prefix: string) {
+    super(keyPrefix, prefix);
+    if (prefix.includes('{', keyPrefix.length)) {
+      throw new RangeError('In Redisson mode the prefix must not contain "{": a lock\'s keys have to share its slot.');
+    }
+    const digest = createHash('sha1').update(prefix).digest('hex');
+    this.owner = digest.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5:0');
+    this.facts = { owner: this.owner };
+    this.#start = `${prefix}redisson:`;
+  }
+
+  override keyOf(name: string): string {
+    return `${this.#start}{${tagInSlotOf(this.plainKeyOf(name))}}${name}`;
+  }
+
+  override nameOf(key: string): string {
+    return key.slice(key.indexOf('}', this.#start.length) + 1);
+  }
+
+  override patternOf(pattern: string): string {
+    return `${escapeGlob(this.#start)}{*}${pattern}`;
+  }
+
+  override ledgerOf(key: string): string {
+    return key.startsWith(this.#start) ? this.plainKeyOf(this.nameOf(key)) : key;
+  }
+
+  /** Where Java announces that it has let go of the lock that is queued for under `key`. */
+  channelsOf(key: string): string[] {
+    const ledger = this.ledgerOf(key);
+    const tagged = ledger.includes('{') ? ledger : `{${ledger}}`;
+    const ofLock = `redisson_lock__channel:${tagged}`;
+    return [ofLock, `redisson_rwlock:${tagged}`, `${ofLock}:${this.owner}`];
+  }
+
+  protected override assemble(): Script {
+    return redissonScript();
+  }
+}
+
+function tagInSlotOf(key: string): string {
+  const tag = hashTagOf(key);
+  if (!tag.includes('}')) return tag;
+  // No tag can contain "}", so any other with the same slot has to do.
+  const slot = slotOf(key);
+  let number = 0;
+  while (slotOf(String(number)) !== slot) number++;
+  return String(number);
+}
+
+function escapeGlob(text: string): string {
+  return text.replace(/[*?[\]\\]/g, '\\$&');
+}

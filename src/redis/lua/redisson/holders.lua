@@ -1,0 +1,44 @@
+-- Shows Java's holders beside Baton's, under ids that start with "!", and lets them be forced out.
+
+local listOurHolders, describeOurLists, evictOurs = listHolders, describeLists, verbs.evict
+
+local function withJavaHolders(ours, describe)
+  local entries = { ours ~= '' and ours or nil }
+  local timeLeft = java and redis.call('PTTL', ledger)
+  for field in pairs(java or {}) do
+    local exclusive = not ledgerMode or string.sub(field, -6) == ':write'
+    entries[#entries + 1] = cjson.encode(describe(field, exclusive, timeLeft))
+  end
+  return table.concat(entries, ',')
+end
+
+function listHolders(ask)
+  if ask.owner then return listOurHolders(ask) end
+  return withJavaHolders(listOurHolders(ask), function(field, exclusive, timeLeft)
+    return { id = '!' .. field, exclusive = exclusive, timeLeft = timeLeft }
+  end)
+end
+
+function describeLists(lists)
+  if lists[1] ~= HOLDERS then return describeOurLists(lists) end
+  return withJavaHolders(describeOurLists(lists), function(field, exclusive, timeLeft)
+    return { card = '! 0  Redisson ' .. field, weight = not exclusive and 1 or nil, elapsed = 0, timeLeft = timeLeft }
+  end)
+end
+
+function verbs.evict(id)
+  local field = string.match(id, '^!(.*)')
+  if not field then return evictOurs(id) end
+  if not (java and java[field]) then return 'gone' end
+  -- An application's counter can have a lock's shape, but hardly a UUID and a thread's number for a field.
+  if not string.find(field, '^%x+%-%x+%-%x+%-%x+%-%x+:%d') then error('WRONGTYPE', 0) end
+  local layout = not ledgerMode and 'lock' or string.sub(field, -6) == ':write' and 'write' or 'read'
+  strikeOut(field)
+  if java and layout == 'write' then
+    ledgerMode = 'read'
+    redis.call('HSET', ledger, 'mode', ledgerMode)
+  end
+  if not java and not state.recorded or layout == 'write' then wakeJava(layout) end
+  grantFromHead()
+  return 'ok'
+end
