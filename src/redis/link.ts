@@ -209,7 +209,7 @@ export class Link {
       operation.sender.failed(clashError(operation.sender.name, reply));
     } else if (reply.outcome === 'error') {
       this.#turnedAway(operation, new Refusal(reply.detail));
-    } else if (replicas.required > 0 && operation.ask.replicated && tookEffect(reply)) {
+    } else if (replicas.required > 0 && operation.ask.replicated && (tookEffect(reply) || operation.ask.once)) {
       const confirm = (): void => operation.sender.answered(reply, sentAt, session);
       replicas.hold({ operation, serial, since: sentAt, confirm });
     } else {

@@ -4,6 +4,7 @@ import pRetry from 'p-retry';
 import { isPermanent, withoutSecrets } from './failures.js';
 
 const BEAT_PERIOD = 1000;
+const CLOSED = new Error('The connection was closed');
 
 /** Baton decides for itself what is sent again and when, so ioredis must not queue, resend or rewrite anything. */
 const PLAIN_CONNECTION = {
@@ -19,6 +20,8 @@ const PLAIN_CONNECTION = {
   socketTimeout: undefined,
   disconnectTimeout: 0,
   keyPrefix: '',
+  // ioredis would carry on in database 0 after a failed SELECT.
+  db: 0,
   protocol: 2,
   replyMapping: 'legacy',
   maintNotifications: 'disabled',
@@ -53,6 +56,7 @@ export class Socket {
   readonly #redis: Redis;
   readonly #user: SocketUser;
   readonly #silenceLimit: number;
+  readonly #database: number | undefined;
   readonly #stopped = new AbortController();
   #running = false;
   #working = false;
@@ -62,6 +66,7 @@ export class Socket {
   constructor(options: RedisOptions, silenceLimit: number, user: SocketUser) {
     this.#user = user;
     this.#silenceLimit = silenceLimit;
+    this.#database = Number(options.db ?? 0) === 0 ? undefined : options.db;
     // A frozen Sentinel must leave time to ask the others.
     const sentinelCommandTimeout = Math.ceil(silenceLimit / 3);
     // Node names no server to TLS by itself, and some hosts route by that name.
@@ -77,7 +82,6 @@ export class Socket {
     this.#redis.on('error', (error) => {
       this.#error ??= withoutSecrets(error);
     });
-    // ioredis 5 never settles an SSUBSCRIBE that is redirected.
     this.#redis.on('moved', () => this.reset(new Error('The slot of the channel has moved')));
     this.#redis.on('message', (channel, text) => user.message?.(channel, text, false));
     this.#redis.on('smessage', (channel, text) => user.message?.(channel, text, true));
@@ -155,13 +159,15 @@ export class Socket {
   /** Resolves when a working connection ends, and rejects if it never worked. */
   async #connectAndServe(): Promise<void> {
     this.#error = undefined;
+    this.#unanswered = 0;
     const ended = new Promise((resolve) => this.#redis.once('end', resolve));
     const watch = this.#watch();
     try {
       await this.#redis.connect();
-      // ioredis only emits a failed SELECT, and would carry on in database 0.
       if (this.#error) throw this.#error;
-      await this.#user.prepare();
+      if (this.#database) await this.ask('select', this.#database);
+      // ioredis 5 never settles an SSUBSCRIBE that is redirected.
+      await Promise.race([this.#user.prepare(), ended.then(() => Promise.reject(this.#error ?? CLOSED))]);
       this.#working = true;
     } catch (error) {
       this.#error ??= withoutSecrets(error as Error);
@@ -169,8 +175,9 @@ export class Socket {
     }
     await ended;
     clearInterval(watch);
-    const worked = this.#working;
-    const error = this.#error ?? new Error('The connection was closed');
+    const error = this.#error ?? CLOSED;
+    // ioredis 5 does not wait for AUTH, so a refused connection can seem to work for a moment.
+    const worked = this.#working && !isPermanent(error);
     this.#working = false;
     if (!worked && isPermanent(error)) this.#running = false;
     if (!this.#stopped.signal.aborted) this.#user.closed(error);

@@ -185,6 +185,8 @@ forEachLockType('errors', test, (test, type) => {
     const waiter = rival.tryLock(10_000);
     await caughtUp(rival);
     await redis.server.admin.acl('SETUSER', username, 'resetchannels');
+    // Redis 6.2 lets a subscription outlive the permission.
+    await redis.server.admin.client('KILL', 'USER', username, 'TYPE', 'pubsub');
     await until(() => errors.length > 0);
     expect(errors[0].message).toMatch(/channel/i);
     await hold.release();
