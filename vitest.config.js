@@ -1,10 +1,11 @@
-import { defineConfig } from 'vitest/config';
+import { configDefaults, defineConfig } from 'vitest/config';
 
 export default defineConfig({
   // Node 20 cannot parse `await using`, and Vite leaves .js files alone unless told otherwise.
   oxc: { target: 'node20', include: /\/test\/.*\.js$/, exclude: /node_modules/ },
   test: {
     include: ['test/**/*.test.js'],
+    exclude: [...configDefaults.exclude, 'test/package/**'],
     globalSetup: 'test/support/global-setup.js',
     // Node itself loads the built package, as it does for a user.
     server: { deps: { external: [/\/dist\//] } },

@@ -18,6 +18,7 @@ declare global {
 
   function work(signal?: AbortSignal): Promise<void>;
   function pay(): Promise<void>;
+  function ship(): Promise<void>;
   function rebuild(): Promise<void>;
   function count(): Promise<number>;
   function transfer(from: string, to: string): Promise<void>;

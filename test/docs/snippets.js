@@ -18,7 +18,8 @@ export function snippetsOf(markdown) {
     const codeStart = match.index + match[0].indexOf(match.groups.open) + match.groups.open.length;
     const linesAbove = text.slice(0, codeStart).split('\n').length - 1;
     return {
-      name: `${linesAbove}.${EXTENSIONS[language]}`,
+      // Padded, because the compiler reports files in the order of their names.
+      name: `${String(linesAbove).padStart(5, '0')}.${EXTENSIONS[language]}`,
       source: `${given}${'\n'.repeat(linesAbove)}${code}`,
       legacyDecorators: flags.includes('legacy-decorators') || code.includes("'@nestjs/"),
     };
