@@ -5,7 +5,7 @@ export default defineConfig({
   oxc: { target: 'node20', include: /\/test\/.*\.js$/, exclude: /node_modules/ },
   test: {
     include: ['test/**/*.test.js'],
-    exclude: [...configDefaults.exclude, 'test/package/**'],
+    exclude: [...configDefaults.exclude, 'test/package/**', 'test/interop/**'],
     globalSetup: 'test/support/global-setup.js',
     // Node itself loads the built package, as it does for a user.
     server: { deps: { external: [/\/dist\//] } },

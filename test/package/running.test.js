@@ -10,7 +10,7 @@ const NODE = process.execPath;
 // ioredis is CommonJS, so any ESM bundle that has it needs a `require` for Node's own modules.
 const REQUIRE = "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);";
 
-/** The server is new each time, so that the program also has to recover from its refusal of an unknown script. */
+/** The server is new each time, so that no case relies on what an earlier one left there. */
 async function runWithServer(cwd, command) {
   const { url, stop } = await startServer();
   return run(cwd, command, { env: { REDIS_URL: url }, timeout: 30_000 }).finally(stop);
