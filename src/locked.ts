@@ -12,10 +12,12 @@ export interface LockedOptions<This> extends Omit<AcquireOptions, 'signal'> {
 
 /** Decorates an async method, as a standard decorator or with `experimentalDecorators`. */
 export interface LockedDecorator<This, Args extends unknown[]> {
-  <Method extends (this: This, ...args: Args) => Promise<unknown>>(
+  /** As a standard decorator. */
+  <Method extends (this: This, ...args: [...Args, ...never[]]) => Promise<unknown>>(
     method: Method,
     context: ClassMethodDecoratorContext<This>,
   ): Method;
+  /** With `experimentalDecorators`. */
   <Method extends (...args: never[]) => Promise<unknown>>(
     target: object,
     key: string | symbol,

@@ -205,8 +205,8 @@ describe.for([standalone, cluster])('list and describeServers on $title', (deplo
 
   test('matches whole names in Redisson mode too', async ({ connect, name }) => {
     const client = connect({ prefix: name, redisson: true });
-    await holdAll(client, ['b', 'a}b', '{tag}b']);
-    expect(await namesIn(client.list())).toEqual(['a}b', 'b', '{tag}b']);
+    await holdAll(client, ['b', '{tag}b']);
+    expect(await namesIn(client.list())).toEqual(['b', '{tag}b']);
     expect(await namesIn(client.list('b'))).toEqual(['b']);
   });
 

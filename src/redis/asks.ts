@@ -41,7 +41,7 @@ const RELEASE = ask({ verb: 'release' }, 0, true, ask({ verb: 'release', bury: t
 const RELEASE_FOR_ALL = ask(
   { verb: 'release', forAll: true },
   0,
-  false,
+  true,
   ask({ verb: 'release', forAll: true, bury: true }),
 );
 
@@ -79,7 +79,7 @@ export class Mode {
     const { kind, weight, fenced, owner, downgrade } = traits;
     this.exclusive = weight === undefined;
     this.polled = kind === 'spin';
-    this.#hasShortcut = !(this.polled || fenced || owner || downgrade);
+    this.#hasShortcut = !(this.polled || fenced || downgrade);
     if (this.polled) {
       this.release = ask({ verb: 'release', ...traits });
       // A plain key cannot tell one of an owner's requests from another, so all are left to the lease.

@@ -19,22 +19,22 @@ export function takeBatch(outbox: List<Operation>): Operation[] {
 }
 
 /** Appends the operations to `args` as the runs that batch.lua reads. */
-export function encodeBatch(batch: readonly Operation[], args: (string | number)[]): void {
+export function encodeBatch(batch: readonly Operation[], args: string[]): void {
   let current: Ask | undefined;
   let group: object | undefined;
   let countAt = 0;
   for (let index = 0; index < batch.length; index++) {
     const operation = batch[index] as Operation;
     if (operation.group && operation.group !== group) {
-      args.push('group', groupSize(batch, index), '', 0);
+      args.push('group', String(groupSize(batch, index)), '', '0');
       current = undefined;
     }
     group = operation.group;
     const ask = (operation.sender.doubted && operation.ask.ifDoubted) || operation.ask;
-    if (ask !== current) countAt = args.push(ask.shortcut, ask.lease, ask.terms, 0) - 1;
+    if (ask !== current) countAt = args.push(ask.shortcut, ask.lease, ask.terms, '') - 1;
     current = ask;
     args.push(operation.sender.id);
-    args[countAt] = args.length - countAt - 1;
+    args[countAt] = String(args.length - countAt - 1);
   }
 }
 

@@ -1,3 +1,4 @@
+import { ReplyError } from 'ioredis';
 import { BatonError, ConnectionError, KeyClashError } from '../errors.js';
 import type { Reply } from './protocol.js';
 
@@ -7,6 +8,7 @@ const PASSING =
 
 /** No fault at all: the operation only has to go another way. */
 export const REROUTED = new Error('The way to Redis has changed');
+const STRAY_BRACE = "the lock's keys lie in different slots";
 const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY/;
 
 const ADVICE: readonly (readonly [RegExp, string])[] = [
@@ -17,6 +19,7 @@ const ADVICE: readonly (readonly [RegExp, string])[] = [
   [/NOPERM|can't run this command|can't access|ACL failure/, 'Grant this user what the deployment guide lists.'],
   [/^(?:MOVED|ASK) /, 'This is a Cluster, so the user needs CLUSTER SLOTS.'],
   [/certificate/, 'Pass the right CA as tls.ca in the ioredis options.'],
+  [/different slots/, 'On Cluster, as in Redisson, braces in a name must form a hash tag, such as {orders}.'],
   [/OOM/, 'Free some memory on the server or raise maxmemory.'],
   [/DB index|SELECT is not allowed/, 'Check the database number.'],
 ];
@@ -33,11 +36,19 @@ export function isPermanent(error: Error): boolean {
     : BAD_CERTIFICATE.test(String(Reflect.get(error, 'code')));
 }
 
+/** What Redis's refusal of a call means for each of its operations. */
+export function refusalOfEach(refusal: Refusal, operations: number): Refusal {
+  // Redis 6.2 says ASK when only some of the keys have moved. Following it would take the others anew.
+  if (refusal.message.startsWith('ASK ') && operations > 1) return new Refusal('TRYAGAIN The slot is moving');
+  if (refusal.message.includes('CROSSSLOT') && operations === 1) return new Refusal(STRAY_BRACE);
+  return refusal;
+}
+
 /** A copy that is safe to log: ioredis attaches a failed command's arguments, and Redis may quote them. */
 export function withoutSecrets(error: NodeJS.ErrnoException): Error {
   if (error instanceof Refusal) return error;
   const message = (error.message || error.code || error.name).replace(/, with args beginning with:.*/s, '');
-  const refused = error.name === 'ReplyError' || /Last error: (?:WRONGPASS|NOAUTH|NOPERM)/.test(message);
+  const refused = error instanceof ReplyError || /Last error: (?:WRONGPASS|NOAUTH|NOPERM)/.test(message);
   return refused ? new Refusal(message) : Object.assign(new Error(message), { code: error.code });
 }
 

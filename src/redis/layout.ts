@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { ownScript, redissonScript, type Script } from './script.js';
-import { hashTagOf, slotOf } from './slot.js';
 
 /** Where locks are kept, and the script that keeps them there. */
 export class Layout {
@@ -63,16 +62,18 @@ export class RedissonLayout extends Layout {
     this.#start = `${prefix}redisson:`;
   }
 
+  /** A name's own hash tag is kept. With a stray brace the slots differ, as they do for Java's keys. */
   override keyOf(name: string): string {
-    return `${this.#start}{${tagInSlotOf(this.plainKeyOf(name))}}${name}`;
+    const ledger = this.plainKeyOf(name);
+    return `${this.#start}${ledger.includes('{') ? '=' : '{'}${ledger}}`;
   }
 
   override nameOf(key: string): string {
-    return key.slice(key.indexOf('}', this.#start.length) + 1);
+    return key.slice(this.#start.length + 1 + this.keyPrefix.length, -1);
   }
 
   override patternOf(pattern: string): string {
-    return `${escapeGlob(this.#start)}{*}${pattern}`;
+    return `${escapeGlob(this.#start)}[{=]${escapeGlob(this.keyPrefix)}${pattern}}`;
   }
 
   override ledgerOf(key: string): string {
@@ -90,16 +91,6 @@ export class RedissonLayout extends Layout {
   protected override assemble(): Script {
     return redissonScript();
   }
-}
-
-function tagInSlotOf(key: string): string {
-  const tag = hashTagOf(key);
-  if (!tag.includes('}')) return tag;
-  // No tag can contain "}", so any other with the same slot has to do.
-  const slot = slotOf(key);
-  let number = 0;
-  while (slotOf(String(number)) !== slot) number++;
-  return String(number);
 }
 
 function escapeGlob(text: string): string {

@@ -2,7 +2,7 @@ import { List, ListNode } from '../support/list.js';
 import { now } from '../support/time.js';
 import { BATCH_SIZE, encodeBatch, splitBatch, takeBatch } from './batch.js';
 import { Connection, type ConnectionSettings, type Role } from './connection.js';
-import { clashError, outageError, REROUTED, Refusal } from './failures.js';
+import { clashError, outageError, REROUTED, Refusal, refusalOfEach } from './failures.js';
 import type { Operation, Session } from './operation.js';
 import { parseReply, type Reply, tookEffect } from './protocol.js';
 
@@ -163,16 +163,16 @@ export class Link {
     this.#inFlight += operations.length;
     this.#calls.push(call);
     const { layout } = this.#settings;
-    const args: (string | number)[] = [layout.script.sha, 0];
+    const args = [layout.script.sha, ''];
     for (const operation of operations) {
       operation.sentAt = call.sentAt;
       args.push(operation.sender.key);
     }
     if (layout.ledgerOf) for (const { sender } of operations) args.push(layout.ledgerOf(sender.key));
-    args[1] = args.length - 2;
+    args[1] = String(args.length - 2);
     // A call that reaches Redis after its callers have given up takes nothing.
     const voidAfter = Math.ceil(session.serverTime + call.sentAt - session.receivedAt + this.#settings.commandTimeout);
-    args.push(card, caller, call.serial, voidAfter);
+    args.push(card, caller, String(call.serial), String(voidAfter));
     encodeBatch(operations, args);
     if (operations[0]?.detour) socket.ask('asking').catch(() => {});
     socket.send(
@@ -220,17 +220,15 @@ export class Link {
   #refused(call: Call, error: Error): void {
     // A broken connection is dealt with once, when it has closed.
     if (!(error instanceof Refusal) || !this.#finish(call)) return;
-    if (/^NOPERM.* key/.test(error.message) && call.operations.length > 1) {
+    const { operations, session } = call;
+    if (/^NOPERM.* key/.test(error.message) && operations.length > 1) {
       // One forbidden key fails the whole call.
-      for (const operation of call.operations) if (!operation.withdrawn) this.#call([operation], call.session);
+      for (const operation of operations) if (!operation.withdrawn) this.#call([operation], session);
       return;
     }
     if (error.message.startsWith('NOSCRIPT')) this.connection.loadScript().catch(() => {});
     if (error.message.includes('CROSSSLOT')) this.splits = true;
-    // Redis 6.2 says ASK when only some of the keys have moved. Following it would take the others anew.
-    const ambiguous = error.message.startsWith('ASK ') && call.operations.length > 1;
-    const refusal = ambiguous ? new Refusal('TRYAGAIN The slot is moving') : error;
-    for (const operation of call.operations) this.#turnedAway(operation, refusal);
+    for (const operation of operations) this.#turnedAway(operation, refusalOfEach(error, operations.length));
   }
 
   #turnedAway(operation: Operation, refusal: Error): void {

@@ -59,7 +59,7 @@ export class Replicas {
     this.covered = written;
     this.socket.send(
       'wait',
-      [required, Math.ceil(Math.min(WAIT_SLICE, this.commandTimeout / 4))],
+      [String(required), String(Math.ceil(Math.min(WAIT_SLICE, this.commandTimeout / 4)))],
       (count) => this.settle(written, Number(count) >= required, `only ${count} of ${required} replicas confirmed it`),
       (error) => {
         if (isPermanent(error)) this.settle(written, false, `Redis refused WAIT (${error.message})`, true);

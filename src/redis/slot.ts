@@ -7,17 +7,12 @@ const CRC_OF_BYTE = Uint16Array.from({ length: 256 }, (_, byte) => {
   return crc;
 });
 
-/** The part of a key that decides its slot. */
-export function hashTagOf(key: string): string {
-  const open = key.indexOf('{');
-  const close = open < 0 ? -1 : key.indexOf('}', open);
-  return close > open + 1 ? key.slice(open + 1, close) : key;
-}
-
 /** A key's Cluster slot. The cluster-key-slot package will not do: it gets names that start with "}" wrong. */
 export function slotOf(key: string): number {
+  const open = key.indexOf('{');
+  const close = open < 0 ? -1 : key.indexOf('}', open);
   let crc = 0;
-  for (const byte of Buffer.from(hashTagOf(key))) {
+  for (const byte of Buffer.from(close > open + 1 ? key.slice(open + 1, close) : key)) {
     crc = ((crc << 8) & 0xffff) ^ (CRC_OF_BYTE[(crc >> 8) ^ byte] as number);
   }
   return crc % SLOTS;

@@ -1,9 +1,10 @@
 import { isIP } from 'node:net';
-import { Redis, type RedisOptions } from 'ioredis';
+import { Command, Redis, type RedisOptions } from 'ioredis';
 import pRetry from 'p-retry';
 import { isPermanent, withoutSecrets } from './failures.js';
 
 const BEAT_PERIOD = 1000;
+const AS_TEXT = { replyEncoding: 'utf8' } as const;
 const CLOSED = new Error('The connection was closed');
 
 /** Baton decides for itself what is sent again and when, so ioredis must not queue, resend or rewrite anything. */
@@ -111,9 +112,12 @@ export class Socket {
     this.#redis.stream.destroy();
   }
 
-  send(command: string, args: (string | number)[], done: (reply: unknown) => void, fail: (error: Error) => void): void {
+  send(command: string, args: string[], done: (reply: unknown) => void, fail: (error: Error) => void): void {
     this.#unanswered++;
-    this.#redis.call(command, args).then(
+    const request = new Command(command, [], AS_TEXT);
+    // Given to the constructor, each argument would be flattened and converted.
+    request.args = args;
+    (this.#redis.sendCommand(request) as Promise<unknown>).then(
       (reply) => {
         this.#unanswered--;
         done(reply);
@@ -126,7 +130,7 @@ export class Socket {
   }
 
   ask(command: string, ...args: (string | number)[]): Promise<unknown> {
-    return new Promise((resolve, reject) => this.send(command, args, resolve, reject));
+    return new Promise((resolve, reject) => this.send(command, args.map(String), resolve, reject));
   }
 
   /** For a command that a server may have switched off or keep from this user: then the answer is undefined. */

@@ -4,7 +4,9 @@ import { parseUrl } from './url.js';
 
 /** An application's own ioredis client. Structural, because the classes of ioredis 5 and 6 do not match. */
 export interface IoredisClient {
+  /** Whether it is a `Cluster`. */
   readonly isCluster: boolean;
+  /** The settings that Baton copies. */
   readonly options: object;
 }
 

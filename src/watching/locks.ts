@@ -54,7 +54,8 @@ export interface LockInfo {
 }
 
 export async function inspect(engine: Engine, name: string): Promise<LockInfo> {
-  const { kind, capacity, count, holders, waiters } = await inspectLock(engine, name);
+  const inspection = await inspectLock(engine, name);
+  const { kind, capacity, count, holders, waiters } = inspection;
   const type = count + holders.length + waiters.length > 0 ? kind : 'free';
   return {
     name,
@@ -62,13 +63,13 @@ export async function inspect(engine: Engine, name: string): Promise<LockInfo> {
     ...(type === 'semaphore' && { permits: capacity }),
     ...(type === 'latch' && { count }),
     holders: holders.map((holder) => ({
-      ...describe(holder, kind),
+      ...describe(holder, inspection),
       heldFor: holder.elapsed,
       timeLeft: holder.timeLeft,
       ...(holder.token && { token: Number(holder.token) }),
     })),
     waiters: waiters.map(({ condition, ...waiter }) => ({
-      ...describe(waiter, kind),
+      ...describe(waiter, inspection),
       waited: waiter.elapsed,
       ...(condition && { condition }),
     })),
@@ -88,7 +89,7 @@ export async function* list(engine: Engine, pattern: string): AsyncGenerator<Loc
   }
 }
 
-function describe({ card, weight, owner }: InspectedRequest, kind: Inspection['kind']): RequestInfo {
+function describe({ card, weight, owner }: InspectedRequest, { kind, capacity }: Inspection): RequestInfo {
   const [, pid, host = '', ...words] = card.split(' ');
   return {
     mode: kind === 'semaphore' ? 'permits' : weight ? 'read' : 'exclusive',
@@ -96,6 +97,6 @@ function describe({ card, weight, owner }: InspectedRequest, kind: Inspection['k
     host,
     pid: Number(pid),
     ...(owner && { owner }),
-    ...(kind === 'semaphore' && { permits: weight }),
+    ...(kind === 'semaphore' && { permits: weight ?? capacity }),
   };
 }

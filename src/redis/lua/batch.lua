@@ -18,7 +18,7 @@ while ARGV[position] do
     local reply = grouped and not groupIds and groupReply
       or shortcut ~= '' and key ~= openKey and tryShortcut(shortcut, key, id, lease, terms)
     if not reply then
-      if not perform then perform, closeLock = buildVerbs() end
+      if not perform then perform, closeLock = buildGeneralPath() end
       reply = perform(index, id, lease, terms)
     end
     replies[index + 1] = reply

@@ -11,8 +11,8 @@
 local card, callerJson, serial, voidAfter = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 local FIRST_RUN = 5
 
--- A lock that only one request has touched is three plain fields, and the key's TTL is its expiry.
-local SOLE_ID, SOLE_TERMS, SOLE_CARD = 'baton1:id', 'baton1:terms', 'baton1:card'
+-- A lock that only one request has touched is one field, this plus its id, and the key's TTL is its expiry.
+local SOLE = 'baton1='
 
 local replies = { serial }
 local time, now, late
@@ -26,3 +26,6 @@ local function readClock()
   late = now > voidAfter + 0
   replies[1] = serial .. ' ' .. time[1] .. ' ' .. time[2]
 end
+
+-- The parts that script.ts puts inside functions, to be built by the first operation that needs them.
+local buildGeneralPath, buildQueue, addRarerVerbs

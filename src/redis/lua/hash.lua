@@ -4,7 +4,6 @@ local STATE = 'baton1:state'
 -- Far below the 8,000 values at which unpack fails.
 local MOST_ARGUMENTS = 1000
 
-readClock()
 local caller = cjson.decode(callerJson)
 local key, state, records, changed
 

@@ -28,7 +28,7 @@ local function describeLists(lists)
 end
 
 -- ok 0 <JSON>
-local function inspect()
+function verbs.inspect()
   local waiting = {}
   for list in pairs(state.lists) do
     if list ~= HOLDERS and list ~= QUEUE and list ~= MEMORY then waiting[#waiting + 1] = list end

@@ -7,41 +7,45 @@ local LATCH_LIFE = 315360000000
 
 local existed, written, formerHead, formerEarliest
 
-local function adoptSoleHolder(id, terms, holderCard)
-  local seconds, micros, json = string.match(terms, '^(%d+) (%d+) (.*)')
+-- Raises if the key holds anything else.
+local function adoptSoleHolder(size)
+  local sole = size == 1 and redis.call('HGETALL', key)
+  local id = sole and string.match(sole[1], '^' .. SOLE .. '(.*)')
+  local seconds, micros, json, holderCard = string.match(id and sole[2] or '', '^(%d+) (%d+) ([^\n]*)\n(.*)')
+  if not json then error('WRONGTYPE', 0) end
   local ask = cjson.decode(json)
-  local holder = { weight = ask.weight or WHOLE }
+  local holder = { weight = ask.weight or WHOLE, owner = ask.owner }
   clashWith(ask)
   -- Before Redis 7.2 a TTL runs on during a script. Reading the clock after it errs towards a later expiry.
   local ttl, clock = redis.call('PTTL', key), redis.call('TIME')
   addHolder(id, holder, ttl + clock[1] * 1000 + math.floor(clock[2] / 1000))
   holder.since = seconds * 1000 + math.floor(micros / 1000)
   enrol(id, holderCard)
-  put(SOLE_ID, false)
-  put(SOLE_TERMS, false)
-  put(SOLE_CARD, false)
+  put(sole[1], false)
 end
 
 local function open(lockKey, id)
   key, records, changed, letters, written = lockKey, {}, {}, {}, false
   local client = clientField(id)
-  local packedState, soleId, soleTerms, soleCard, packedRequest, packedClient =
-    unpack(redis.call('HMGET', key, STATE, SOLE_ID, SOLE_TERMS, SOLE_CARD, id, client))
-  existed = packedState or soleId
-  if not existed and redis.call('EXISTS', key) == 1 then error('WRONGTYPE', 0) end
+  local packedState, packedRequest, packedClient = unpack(redis.call('HMGET', key, STATE, id, client))
+  local size = not packedState and redis.call('HLEN', key)
+  existed = size ~= 0
   state = packedState and cmsgpack.unpack(packedState) or { capacity = WHOLE, used = 0, lists = {} }
+  if type(state) ~= 'table' or not state.lists then error('WRONGTYPE', 0) end
   records[id] = packedRequest and cmsgpack.unpack(packedRequest)
   records[client] = packedClient and cmsgpack.unpack(packedClient)
-  if soleId then adoptSoleHolder(soleId, soleTerms, soleCard) end
+  if size and size > 0 then adoptSoleHolder(size) end
   formerHead, formerEarliest = first(QUEUE), state.earliest
 end
 
 local function run(id, ask)
-  if ask.verb == 'survey' then return survey(ask) end
-  if ask.verb == 'inspect' then return inspect() end
-  written = true
-  dropLapsedHolders()
-  return verbs[ask.verb](id, ask)
+  local verb = ask.verb
+  if not verbs[verb] then addRarerVerbs() end
+  if verb ~= 'survey' and verb ~= 'inspect' then
+    written = true
+    dropLapsedHolders()
+  end
+  return verbs[verb](id, ask)
 end
 
 -- The key lasts as long as anything in it matters.

@@ -1,5 +1,7 @@
 -- Runs operations that no shortcut could. Neighbours on one key share the opening and the saving.
 
+readClock()
+local open, run, save
 local asks, ownMessages, unsaved = {}, {}, {}
 
 -- Nothing of the open lock is saved, so all its operations fail. Those on other keys stand.
@@ -22,6 +24,7 @@ end
 local function openAndRun(lockKey, id, ask)
   if ask.kind == 'spin' then return spin(lockKey, id, ask) end
   if ask.kind == 'server' then return askServer(ask) end
+  if not open then open, run, save = buildQueue() end
   if lockKey ~= openKey then
     open(lockKey, id)
     openKey = lockKey

@@ -1,20 +1,19 @@
 -- The uncontended path: a lock with a sole holder and no history. Where it does not apply, or Redis objects,
 -- it changes nothing and returns nothing, and the operation goes to its verb.
 
+local stamp, stampedTerms
+
 local function tryShortcut(verb, key, id, lease, terms)
-  if verb == 'acquire' then
-    readClock()
-    if late or redis.pcall('EXISTS', key) ~= 0 then return end
-    local stamp = time[1] .. ' ' .. time[2] .. ' ' .. terms
-    if redis.pcall('HSET', key, SOLE_ID, id, SOLE_TERMS, stamp, SOLE_CARD, card) ~= 3 then return end
-    redis.call('PEXPIRE', key, lease)
-    return 'granted'
-  end
-  if redis.pcall('HGET', key, SOLE_ID) ~= id then return end
-  if verb == 'release' then
-    redis.call('DEL', key)
-  else
+  if verb == 'release' then return redis.pcall('HDEL', key, SOLE .. id) == 1 and 'ok' end
+  if verb == 'renew' then
+    if redis.pcall('HEXISTS', key, SOLE .. id) ~= 1 then return end
     redis.call('PEXPIRE', key, math.max(lease + 0, redis.call('PTTL', key), 1))
+    return 'ok'
   end
-  return 'ok'
+  readClock()
+  if late or redis.pcall('EXISTS', key) ~= 0 then return end
+  if terms ~= stampedTerms then stamp, stampedTerms = time[1] .. ' ' .. time[2] .. ' ' .. terms .. '\n' .. card, terms end
+  if redis.pcall('HSET', key, SOLE .. id, stamp) ~= 1 then return end
+  redis.call('PEXPIRE', key, lease)
+  return 'granted'
 end

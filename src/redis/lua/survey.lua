@@ -29,7 +29,7 @@ local function usedByValidHolders()
 end
 
 -- ok 0 <JSON> | clash
-local function survey(ask)
+function verbs.survey(_, ask)
   return clashWith(ask)
     or string.format('ok 0 {"used":%d,"count":%d,"holders":[%s]}', usedByValidHolders(), state.count or 0, listHolders(ask))
 end

@@ -7,7 +7,8 @@ local granting
 
 local function isJavasTurn()
   if state.credit or granting and state.used > 0 then return false end
-  return (state.recorded or state.offer and not lastTry) and javaWaits()
+  local offer = not lastTry and state.offer
+  return offer and offer.unasked or (offer or state.recorded) and javaWaits()
 end
 
 local fitsAmongOurs, addOurHolder, untilOurExpiry = fits, addHolder, untilNextExpiry
@@ -21,7 +22,7 @@ end
 
 function addHolder(id, request, expiry)
   addOurHolder(id, request, expiry)
-  spend()
+  spend(granting)
   granting, state.offer = true, nil
 end
 
@@ -80,7 +81,9 @@ function verbs.nudge(id, ask)
   local head = first(QUEUE)
   if ask.heard > 0 then offerTaken() end
   -- Every waiting client hears them, and one count is enough.
-  if ask.heard > 0 and head and not state.recorded and clientField(head) == clientField(id) then earn(ask.heard) end
+  if ask.heard > 0 and head and not state.recorded and clientField(head) == clientField(id) then
+    countReleases(ask.heard)
+  end
   grantFromHead()
   return 'ok'
 end

@@ -49,6 +49,8 @@ local function strikeOut(field)
   if ledgerMode == 'read' then
     redis.call('DEL', markerOf(field, 1))
     local longest = state.recorded == 'read' and field ~= caller.owner and state.latest - now + 1 or 0
+    -- Redisson 3.52 renews the hash but not every marker, so its readers keep the time that they had.
+    if java and state.javaUntil then longest = math.max(longest, state.javaUntil - now) end
     for reader, count in pairs(java or {}) do
       for number = 1, count do longest = math.max(longest, redis.call('PTTL', markerOf(reader, number))) end
     end
@@ -73,6 +75,7 @@ local function record(layout)
   if not layout then return end
   local ttl = math.max(state.latest - now + 1, 1)
   if layout == 'read' then
+    if former ~= layout then state.javaUntil = java and now + redis.call('PTTL', ledger) end
     -- A Java reader's renewal may have shortened it. PEXPIRE comes first for a server that is out of memory.
     redis.call('PEXPIRE', ledger, math.max(ttl, redis.call('PTTL', ledger)))
     redis.call('SET', markerOf(caller.owner, 1), 1, 'PX', ttl)

@@ -2,23 +2,36 @@
 -- turns: Baton earns a grant for each release of Java's, and when it has none left it offers the lock to Java.
 --
 -- state.credit   grants that Baton may still make in a row
--- state.offer    { since, to = the fair waiter that was woken }
+-- state.debt     readers that entered with others, beyond the credit
+-- state.offer    { since, to = the fair waiter that was woken, unasked = it repays a debt }
 -- state.ignored  what the last offer that nobody took has earned
 
 -- How long an offer stands.
-local OFFER = 100
-local MOST_CREDIT = 1000
+local OFFER, UNASKED_OFFER = 100, 5
+local MOST_CREDIT, MOST_DEBT = 1000, 4
 
 local function earn(grants)
   state.credit = math.min((state.credit or 0) + grants, MOST_CREDIT)
 end
 
-local function spend()
+local function spend(withOthers)
+  if withOthers and not state.credit then state.debt = math.min((state.debt or 0) + 1, MOST_DEBT) end
   state.credit = state.credit and state.credit > 1 and state.credit - 1 or nil
 end
 
 local function offerTaken()
   state.offer, state.ignored = nil, nil
+end
+
+-- A thread that has just unlocked is not subscribed, so a debt is offered to it unasked.
+local function countReleases(releases)
+  local debt = state.debt or 0
+  state.debt = debt > releases and debt - releases or nil
+  if releases > debt then
+    earn(releases - debt)
+  elseif not java then
+    state.offer = { since = now, unasked = true }
+  end
 end
 
 local function reviewOffer()
@@ -30,6 +43,8 @@ local function reviewOffer()
     offerTaken()
   elseif java then
     offerTaken()
+  elseif offer.unasked and now - offer.since > UNASKED_OFFER then
+    state.offer, state.debt = nil, nil
   elseif now - offer.since > OFFER then
     -- A frozen Java client must not cost a pause per grant.
     state.offer, state.ignored = nil, math.min(2 * (state.ignored or 1), MOST_CREDIT)
