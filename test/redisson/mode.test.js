@@ -11,6 +11,7 @@ import { hasShardChannels } from '../support/topologies/statistics.js';
 import { failureOf, until } from '../support/waiting.js';
 
 const MINUTE = 60_000;
+const STRAY_BRACES = ['}', 'a}b', '{', 'a{b', '{}', '}{'];
 const inRedissonMode = (deployment) => ({
   start: async () => ({ ...(await deployment.start()), options: { redisson: true } }),
 });
@@ -142,6 +143,10 @@ describe('on one server', () => {
     },
   );
 
+  test.for(STRAY_BRACES)('every type takes %j', async (name, { client, other }) => {
+    for (const type of Object.keys(TYPES)) await expectHandOff(client, other, name, type);
+  });
+
   test('an ioredis keyPrefix is part of the name', async ({ client, redis, name }) => {
     const prefixed = connectTo({ host: HOST, port: redis.server.port, keyPrefix: 'app:' });
     await prefixed.getFencedLock(name).withLock(async ({ token }) => {
@@ -183,10 +188,14 @@ describe('on a Cluster', () => {
     },
   );
 
-  test.for(['}', 'a}b', '{', 'a{b', '{}', '}{'])(
-    '%j, which has no tag, can be locked',
-    async (name, { client, other }) => {
-      for (const type of ['plain', 'fair', 'write']) await expectHandOff(client, other, name, type);
+  test.for(STRAY_BRACES)(
+    '%j, which has no tag, is refused, and holds up no other call',
+    async (odd, { client, name }) => {
+      for (const open of Object.values(TYPES)) {
+        const [error, taken] = await Promise.all([failureOf(open(client, odd).lock()), canTake(open(client, name))]);
+        expect(error).toMatchObject({ code: 'CONNECTION', message: expect.stringContaining('must form a hash tag') });
+        expect(taken).toBe(true);
+      }
     },
   );
 

@@ -15,6 +15,7 @@ import org.redisson.api.RFencedLock;
 import org.redisson.api.RLock;
 import org.redisson.api.RedissonClient;
 import org.redisson.config.Config;
+import org.redisson.config.ReadMode;
 
 /** The Java side of the protocol in ../peer.js. */
 public final class Peer {
@@ -71,7 +72,8 @@ public final class Peer {
     var config = new Config();
     config.setLockWatchdogTimeout(watchdogTimeout);
     config.setNettyThreads(2);
-    if (isCluster) config.useClusterServers().addNodeAddress(url);
+    // By default the contest's counter would be read from a replica, which may lag behind the last holder.
+    if (isCluster) config.useClusterServers().setReadMode(ReadMode.MASTER).addNodeAddress(url);
     else config.useSingleServer().setAddress(url);
     client = Redisson.create(config);
     return true;

@@ -45,6 +45,19 @@ export function describeReadWrite({ peers }) {
       await reader.unlock();
     });
 
+    // Redisson 3.52 lets the markers of all but one of these lapse.
+    test('a visiting reader leaves renewed readers of several locks alone', async () => {
+      const names = [1, 2, 3].map(() => newName());
+      const readers = names.map((name) => peers[one].open('read', name));
+      for (const reader of readers) await reader.lock();
+      await sleep(1.3 * WATCHDOG_TIMEOUT);
+      for (const name of names) {
+        expect(await peers[other].open('read', name).canTake()).toBe(true);
+        expect(await canWrite(name)).toEqual([false, false]);
+      }
+      for (const reader of readers) await reader.unlock();
+    });
+
     test('a writer that downgrades lets readers in, and no writer', async () => {
       const name = newName();
       const write = peers[one].open('write', name);
