@@ -65,7 +65,8 @@ export function locked<This = any, Args extends unknown[] = any[]>(
       return await lockFor(this as This, args as Args).withLock(() => method.apply(this, args), acquire);
     }
     // Frameworks keep metadata on the method, and look for it along the prototype chain.
-    return Object.defineProperty(Object.setPrototypeOf(guarded, method), 'name', { value: method.name });
+    Object.setPrototypeOf(guarded, method);
+    return Object.defineProperties(guarded, { name: { value: method.name }, length: { value: method.length } });
   };
   return ((target: unknown, context: DecoratorContext | string | symbol, descriptor?: PropertyDescriptor) => {
     if (typeof context === 'object' && context.kind === 'method') return wrap(target as Method);

@@ -151,6 +151,17 @@ describe.concurrent('waiters', () => {
     expect(await twin.getCount()).toBe(1);
   });
 
+  test('one that is cut off passes although a new count is set', async ({ connectByProxy, twin, proxy, name }) => {
+    await twin.trySetCount(1);
+    const waiter = await waitAt(connectByProxy({ watchdogTimeout: LONG }).getCountDownLatch(name));
+    proxy.refuse();
+    await twin.countDown();
+    await twin.trySetCount(1);
+    proxy.heal();
+    await until(() => waiter.settled);
+    expect(await twin.getCount()).toBe(1);
+  });
+
   test('meet across processes, of which one is killed', async ({ run, latch, redis, name }) => {
     await latch.trySetCount(4);
     const [victim, ...rest] = [1, 2, 3].map(() => run('rendezvous', name));

@@ -198,3 +198,10 @@ test('a multi-lock takes 10 000 members, all or none', async ({ client, other, r
   expect(await lock.tryLock()).toBe(false);
   expect(await redis.keysOf(name)).toHaveLength(1);
 });
+
+test('a fenced member has its token, whichever duplicate comes first', async ({ client, name }) => {
+  const fenced = client.getFencedLock(name);
+  for (const multi of [client.getMultiLock(name, fenced), client.getMultiLock(fenced, name)]) {
+    expect(await multi.withLock(() => fenced.currentHold().token)).toBeGreaterThan(0);
+  }
+});

@@ -327,3 +327,26 @@ describe.concurrent('processes', () => {
     });
   }
 });
+
+describe.concurrent('in groups and outages', () => {
+  base('a spin lock with an owner is no member, because a failed attempt could not be undone', ({ client, name }) => {
+    const member = client.getSpinLock(name, OWNER);
+    expect(() => client.getMultiLock(member, 'b')).toThrow(TypeError);
+    expect(() => client.getRedLock(member, client.getLock('b'))).toThrow(TypeError);
+  });
+
+  base('a multi-lock refuses one name for two owners', ({ client, name }) => {
+    expect(() => client.getMultiLock(name, client.getLock(name, OWNER))).toThrow(/two owners/);
+  });
+
+  base('taking again without a time limit rides out an outage', async ({ client, proxy, name }) => {
+    const lock = client.getLock(name, OWNER);
+    await lock.lock(LONG);
+    proxy.refuse();
+    const again = lock.lock(LONG);
+    await failureOf(lock.isLocked());
+    await failureOf(lock.isLocked());
+    proxy.heal();
+    expect((await again).isValid()).toBe(true);
+  });
+});

@@ -9,6 +9,8 @@ export const probes = [
   { name: 'held-locks', shape: '100,000 held locks in one client', takes: 16 },
   { name: 'crowds', shape: '10,000 against 10 waiters or readers', takes: 26 },
   { name: 'flow-tracking', shape: 'an await elsewhere in the process', takes: 4 },
+  { name: 'ways-in', shape: 'time per lock and release, and to start', takes: 16 },
+  { name: 'growth', shape: 'time per item at two sizes', takes: 12 },
 ];
 
 export async function runProbe({ name, shape }, { seconds, rounds }) {

@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { BatonError } from '../index.js';
+import { BatonError, KeyClashError } from '../index.js';
 
 /** From sysexits(3) and the shell, so that they seldom clash with a command's own. */
 export const EXIT = {
@@ -36,7 +36,10 @@ const CODES: Record<string, number> = { KEY_CLASH: EXIT.wrongType, CONNECTION: E
 
 export function explain(error: unknown): { code: number; message: string } {
   if (error instanceof Failure) return error;
-  if (error instanceof BatonError) return { code: CODES[error.code] ?? EXIT.internal, message: problemOf(error) };
+  if (error instanceof BatonError) {
+    const message = error instanceof KeyClashError ? error.message : problemOf(error);
+    return { code: CODES[error.code] ?? EXIT.internal, message };
+  }
   // This is how the library refuses a bad URL, name or number.
   const refused = error instanceof TypeError || error instanceof RangeError;
   return { code: refused ? EXIT.usage : EXIT.internal, message: problemOf(error) };

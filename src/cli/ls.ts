@@ -3,14 +3,13 @@ import type { Invocation } from './arguments.js';
 import { typeOf, whoHolds } from './describe.js';
 import { formatDuration } from './duration.js';
 import { type Row, table } from './table.js';
-import { printable, quoteArgument } from './text.js';
 import { view } from './view.js';
 
 export function ls({ name: pattern, options }: Invocation): Promise<number> {
-  const nothing = pattern === '*' ? 'Nothing is in use.' : `Nothing in use matches ${quoteArgument(pattern)}.`;
+  const nothing = pattern === '*' ? 'Nothing is in use.' : 'Nothing in use matches the pattern.';
   const render = (locks: LockInfo[]): string =>
     locks.length === 0
-      ? printable(nothing)
+      ? nothing
       : table(['NAME', 'TYPE', 'HOLDER', 'HELD FOR', 'TIME LEFT', 'WAITERS'], locks.map(rowOf));
   return view(options, (client) => listByName(client, pattern), render);
 }

@@ -17,8 +17,8 @@ export function unlock({ name, options }: Invocation): Promise<number> {
     const lock = await client.inspect(name);
     const advice = CANNOT[lock.type];
     if (advice) throw new Failure(EXIT.wrongType, `"${name}" is a ${lock.type}, which cannot be unlocked. ${advice}`);
-    if (!options.force) {
-      throw usageError(`"${name}" is ${obstacleIn(lock) ?? 'not held'}. Add --force to evict whoever holds it.`);
+    if (!options.force && lock.holders.length > 0) {
+      throw usageError(`"${name}" is ${obstacleIn(lock)}. Add --force to evict whoever holds it.`);
     }
     const lines = (await evict(client, lock)).map(
       (holder) => `Evicted ${whoIs(holder)}, which had held "${name}" for ${formatDuration(holder.heldFor)}.`,

@@ -1,5 +1,8 @@
+import type { Mode } from '../engine/claim.js';
 import type { Lockable } from '../ownership/lockable.js';
+import { quote } from '../support/describe.js';
 import { BaseLock } from './base-lock.js';
+import { SingleLock } from './single-lock.js';
 
 const MOST_MEMBERS = 10_000;
 
@@ -10,6 +13,13 @@ export abstract class GroupLock extends BaseLock {
     readonly members: readonly BaseLock[],
   ) {
     super((members[0] as BaseLock).engine, name, '');
+    for (const member of members) {
+      const mode = modeOf(member);
+      if (mode?.polled && mode.traits.owner) {
+        const why = 'its key cannot tell a failed attempt, which must be undone, from what the owner held before';
+        throw new TypeError(`The spin lock ${quote(member.name)} cannot be a member with a named owner: ${why}.`);
+      }
+    }
   }
 
   sameAs(other: Lockable): boolean {
@@ -38,4 +48,8 @@ export function listNames(names: readonly string[]): string {
 export function overlap(a: BaseLock, b: BaseLock): boolean {
   if (b.key === '') return a.sameAs(b);
   return a.key === b.key && a.engine.store.address === b.engine.store.address;
+}
+
+export function modeOf(lock: BaseLock): Mode | undefined {
+  return lock instanceof SingleLock ? lock.claim.mode : undefined;
 }

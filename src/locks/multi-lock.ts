@@ -2,11 +2,10 @@ import type { Terms } from '../engine/claim.js';
 import type { Frame } from '../ownership/frame.js';
 import type { HoldTaker } from '../ownership/lockable.js';
 import type { Abortable } from '../support/abort.js';
-import { describe } from '../support/describe.js';
+import { describe, quote } from '../support/describe.js';
 import { BaseLock } from './base-lock.js';
 import { Gathering } from './gathering.js';
-import { checkMemberCount, GroupLock, listNames, overlap } from './group-lock.js';
-import { SingleLock } from './single-lock.js';
+import { checkMemberCount, GroupLock, listNames, modeOf, overlap } from './group-lock.js';
 
 /** Several locks, held all or none. Its members are in name order, without duplicates. */
 export class MultiLock extends GroupLock {
@@ -40,16 +39,20 @@ function arrange(given: readonly unknown[], lockOf: (name: string) => BaseLock):
     throw new TypeError(`A multi-lock's member must be a name or a Lock, not ${describe(member)}.`);
   });
   checkMemberCount(locks.length, 'multi-lock');
-  // The write side sorts first, and stands for the read side too.
-  locks.sort((a, b) => (a.name === b.name ? Number(isReader(a)) - Number(isReader(b)) : a.name < b.name ? -1 : 1));
+  locks.sort((a, b) => (a.name === b.name ? strengthOf(b) - strengthOf(a) : a.name < b.name ? -1 : 1));
   return locks.filter((lock, index) => {
-    for (let earlier = index - 1; locks[earlier]?.name === lock.name; earlier--) {
-      if (overlap(locks[earlier] as BaseLock, lock)) return false;
+    for (let at = index - 1; locks[at]?.name === lock.name; at--) {
+      const earlier = locks[at] as BaseLock;
+      if (!overlap(earlier, lock)) continue;
+      if (modeOf(earlier)?.traits.owner === modeOf(lock)?.traits.owner) return false;
+      throw new TypeError(`A multi-lock cannot hold ${quote(lock.name)} for two owners at once.`);
     }
     return true;
   });
 }
 
-function isReader(lock: BaseLock): boolean {
-  return lock instanceof SingleLock && !lock.claim.mode.exclusive;
+/** Of two members on one lock, the stronger stands for both. */
+function strengthOf(lock: BaseLock): number {
+  const mode = modeOf(lock);
+  return Number(mode?.exclusive ?? true) + Number(mode?.traits.fenced ?? false);
 }

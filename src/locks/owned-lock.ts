@@ -16,17 +16,16 @@ export class OwnedLock extends SingleLock {
   override take(terms: Terms, _frame: Frame | undefined, taker: HoldTaker): Abortable | undefined {
     const tenure = this.tenure();
     if (!tenure) return this.request(terms, taker);
-    let anew: Abortable | undefined;
     let cancelled = false;
     const failed = (error: unknown): void => {
-      if (error instanceof LockLostError && !cancelled && !this.engine.closing) anew = this.request(terms, taker);
+      if (error instanceof LockLostError && !cancelled && !this.engine.closing) underWay = this.request(terms, taker);
       else taker.failed(error);
     };
-    tenure.takeAgain(this.entry(terms, taker), failed);
+    let underWay = tenure.takeAgain(this.entry(terms, taker), failed);
     return {
       cancel: (reason) => {
         cancelled = true;
-        anew?.cancel(reason);
+        underWay?.cancel(reason);
       },
     };
   }

@@ -1,7 +1,8 @@
 import type { Terms } from '../engine/claim.js';
 import type { Grant, Holder } from '../engine/grant.js';
-import { ClientClosedError } from '../errors.js';
+import { ClientClosedError, ConnectionError } from '../errors.js';
 import type { HoldMode } from '../events.js';
+import type { Abortable } from '../support/abort.js';
 import { now } from '../support/time.js';
 import type { BaseHold } from './hold.js';
 import type { HoldTaker, Lockable } from './lockable.js';
@@ -61,7 +62,7 @@ export abstract class BaseTenure implements Holder {
   }
 
   /** Gives `hold` to the entry's caller, once the grant is all that the entry asks for. */
-  protected hand(hold: BaseHold, { lock, fenced, terms, taker }: Entry): void {
+  protected hand(hold: BaseHold, { lock, fenced, terms, taker }: Entry): Abortable | undefined {
     const { grant } = this;
     const lease = terms.lease || lock.engine.settings.watchdogTimeout;
     const left = grant.deadline - now();
@@ -76,15 +77,20 @@ export abstract class BaseTenure implements Holder {
     // A named owner may have unlocked it elsewhere a moment ago.
     if (lasts && !lacksToken && !grant.named) {
       taker.granted(hold);
-      return;
+      return undefined;
     }
-    grant.extend(lease).then(
-      () => taker.granted(hold),
-      (error: unknown) => {
-        hold.discard();
-        taker.failed(error);
-      },
-    );
+    const lengthen = (): Promise<void> =>
+      grant.extend(lease).then(
+        () => taker.granted(hold),
+        (error: unknown) => {
+          const outage = error instanceof ConnectionError && error.transient;
+          if (outage && !hold.released && now() < terms.until) return lengthen();
+          hold.discard();
+          return taker.failed(error);
+        },
+      );
+    lengthen();
+    return { cancel: () => hold.discard() };
   }
 
   protected reportRelease(time: number): void {

@@ -1,4 +1,5 @@
 import { LockLostError } from '../errors.js';
+import type { Abortable } from '../support/abort.js';
 import { now } from '../support/time.js';
 import { BaseTenure, type Entry } from './base-tenure.js';
 import { BaseHold } from './hold.js';
@@ -78,13 +79,13 @@ export class NamedTenure extends BaseTenure {
   }
 
   /** `failed` may be told that the owner has unlocked it elsewhere. */
-  takeAgain(entry: Entry, failed: (error: unknown) => void): void {
+  takeAgain(entry: Entry, failed: (error: unknown) => void): Abortable | undefined {
     const hold = this.add(entry.lock, entry.terms.renewed);
     const granted = (): void => {
       this.supersede(hold);
       entry.taker.granted(hold);
     };
-    this.hand(hold, { ...entry, taker: { granted, failed, refused() {}, rivals() {} } });
+    return this.hand(hold, { ...entry, taker: { granted, failed, refused() {}, rivals() {} } });
   }
 
   anyHold(): BaseHold {

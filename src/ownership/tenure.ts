@@ -36,10 +36,7 @@ export class Tenure extends BaseTenure {
 
   /** Re-enters from inside `outer`. Exclusive holds that start side by side take turns. */
   reenter(outer: LockHold, entry: Entry): Abortable | undefined {
-    if (!entry.exclusive || this.isTurnOf(outer)) {
-      this.admit(entry);
-      return undefined;
-    }
+    if (!entry.exclusive || this.isTurnOf(outer)) return this.admit(entry);
     this.turns ??= new Turns(this.lock.engine);
     return this.turns.wait(outer, entry);
   }
@@ -130,10 +127,10 @@ export class Tenure extends BaseTenure {
     while (this.writer?.released) this.writer = this.writer.outerWriter;
   }
 
-  private admit(entry: Entry): void {
+  private admit(entry: Entry): Abortable | undefined {
     const hold = new LockHold(entry.lock, this, ++this.entries, entry.exclusive, entry.terms.renewed);
     hold.index = this.holds.push(hold) - 1;
     if (entry.exclusive) [hold.outerWriter, this.writer] = [this.writer, hold];
-    this.hand(hold, entry);
+    return this.hand(hold, entry);
   }
 }

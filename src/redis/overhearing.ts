@@ -11,7 +11,8 @@ export interface Topic {
 
 /** In Redisson mode, the subscriptions to Java's channels on one server. They last until the socket closes. */
 export class Overhearing {
-  private readonly topics = new Map<string, Topic>();
+  /** By channel. Java gives the names `x` and `{x}` the same channels. */
+  private readonly topics = new Map<string, Topic[]>();
   /** What the commands of each family of pub/sub start with: Java may use either. */
   private families: readonly string[] = [];
   private nextIsOwn = false;
@@ -28,8 +29,8 @@ export class Overhearing {
 
   add(topic: Topic): void {
     if (this.families.length === 0 || this.topics.has(topic.key)) return;
-    for (const channel of [topic.key, ...topic.channels]) this.topics.set(channel, topic);
-    this.send('subscribe', topic).then(
+    for (const channel of [topic.key, ...topic.channels]) this.topics.set(channel, [...this.on(channel), topic]);
+    this.send('subscribe', [topic.key, ...topic.channels]).then(
       () => topic.heard(0),
       (error: Error) => isPermanent(error) && this.refused(error),
     );
@@ -37,18 +38,28 @@ export class Overhearing {
 
   remove(topic: Topic): void {
     if (!this.topics.has(topic.key)) return;
-    for (const channel of [topic.key, ...topic.channels]) this.topics.delete(channel);
-    this.send('unsubscribe', topic).catch(() => {});
+    const channels = [topic.key, ...topic.channels];
+    for (const channel of channels)
+      this.topics.set(
+        channel,
+        this.on(channel).filter((other) => other !== topic),
+      );
+    const unused = channels.filter((channel) => this.on(channel).length === 0 && this.topics.delete(channel));
+    this.send('unsubscribe', unused).catch(() => {});
   }
 
   heard(channel: string): void {
-    const topic = this.topics.get(channel);
+    const topics = this.on(channel);
     const isOwn = this.nextIsOwn;
-    this.nextIsOwn = channel === topic?.key;
-    if (!isOwn && !this.nextIsOwn) topic?.heard(1);
+    this.nextIsOwn = channel === topics[0]?.key;
+    if (!isOwn && !this.nextIsOwn) for (const topic of topics) topic.heard(1);
   }
 
-  private send(command: string, { key, channels }: Topic): Promise<unknown> {
-    return Promise.all(this.families.map((family) => this.socket.ask(family + command, key, ...channels)));
+  private on(channel: string): Topic[] {
+    return this.topics.get(channel) ?? [];
+  }
+
+  private send(command: string, channels: readonly string[]): Promise<unknown> {
+    return Promise.all(this.families.map((family) => this.socket.ask(family + command, ...channels)));
   }
 }

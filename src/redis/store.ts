@@ -105,7 +105,7 @@ export class Store {
     const cause = this.#router.linkFor(operation).connection.failure ?? operation.setback ?? new Error('No reply');
     return outageError(
       operation.sender.name,
-      `Redis did not serve it within ${Math.round(now() - operation.createdAt)} ms`,
+      `Redis has not answered for ${Math.round(now() - operation.createdAt)} ms`,
       cause,
     );
   }

@@ -210,3 +210,52 @@ describe('on a Cluster', () => {
     await expectDocumentedAclIsEnough(servers, ['+cluster|slots', '+asking', ...sharded]);
   });
 });
+
+describe.concurrent("what Java's waiters depend on", () => {
+  const test = testOn(inRedissonMode(standalone));
+
+  test('a long read lease that is released leaves the hash to the shorter one', async ({
+    client,
+    other,
+    redis,
+    name,
+  }) => {
+    const long = await TYPES.read(client, name).lock(60 * MINUTE);
+    await TYPES.read(other, name).lock(MINUTE);
+    await long.release();
+    expect(await redis.server.admin.pttl(name)).toBeLessThanOrEqual(MINUTE + 1);
+  });
+
+  test('a hand-off to a shorter lease is announced', async ({ client, other, redis, name }) => {
+    const long = await client.getLock(name).lock(60 * MINUTE);
+    const next = other.getLock(name).lock(10_000);
+    await until(async () => (await client.inspect(name)).waiters.length > 0);
+    // A pattern is not counted as a Java waiter, so the lock is handed on rather than offered.
+    const listener = redis.server.admin.duplicate();
+    const heard = [];
+    listener.on('pmessage', (_pattern, _channel, message) => heard.push(message));
+    await listener.psubscribe(`redisson_lock__channel:{${name}}`);
+    await long.release();
+    await next;
+    await until(() => heard.length > 0);
+    listener.disconnect();
+    expect(heard).toEqual(['0']);
+  });
+
+  test('a reader does not join data that looks like a read lock', async ({ client, redis, name }) => {
+    const data = { mode: 'read', 'doc:1': '3' };
+    await redis.server.admin.multi().hset(name, data).pexpire(name, MINUTE).exec();
+    expect(await TYPES.read(client, name).tryLock()).toBe(false);
+    expect(await redis.server.admin.hgetall(name)).toEqual(data);
+  });
+
+  test('`x` stays subscribed when `{x}`, which has the same channels, is done', async ({ client, redis, name }) => {
+    const listeners = async (channel) => (await redis.server.admin.pubsub('NUMSUB', channel))[1];
+    await client.getLock(name).lock();
+    const tagged = await client.getLock(`{${name}}`).lock();
+    await until(async () => (await listeners(`baton:redisson:={${name}}}`)) === 1);
+    await tagged.release();
+    await until(async () => (await listeners(`baton:redisson:={${name}}}`)) === 0);
+    expect(await listeners(`redisson_lock__channel:{${name}}`)).toBe(1);
+  });
+});

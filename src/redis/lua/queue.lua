@@ -40,7 +40,8 @@ local function grantFromHead(asker)
     local id = first(QUEUE)
     if not id then return end
     local request = get(id)
-    if isDead(id) then
+    -- A latch's waiter that is only cut off must find that it has passed, even if a new count is set by then.
+    if state.kind ~= 'latch' and isDead(id) then
       drop(id, request)
     elseif request.owner and admitOwner(id, request) then
       if id ~= asker then tell(id, string.format('expiring %s 0', id)) end

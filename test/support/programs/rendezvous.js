@@ -2,7 +2,7 @@
 import { createClient } from 'redis-baton';
 
 const [url, name] = process.argv.slice(2);
-const client = createClient(url);
+const client = createClient(url, { watchdogTimeout: 2000 });
 const latch = client.getCountDownLatch(name);
 
 await latch.countDown();

@@ -30,8 +30,7 @@ function verbs.evict(id)
   local field = string.match(id, '^!(.*)')
   if not field then return evictOurs(id) end
   if not (java and java[field]) then return 'gone' end
-  -- An application's counter can have a lock's shape, but hardly a UUID and a thread's number for a field.
-  if not string.find(field, '^%x+%-%x+%-%x+%-%x+%-%x+:%d') then error('WRONGTYPE', 0) end
+  if not isThread(field) then error('WRONGTYPE', 0) end
   local layout = not ledgerMode and 'lock' or string.sub(field, -6) == ':write' and 'write' or 'read'
   strikeOut(field)
   if java and layout == 'write' then

@@ -7,20 +7,26 @@ local OWN_FIELDS = { lock = caller.owner, read = caller.owner, write = caller.ow
 local ledgerKeys = {}
 for index = 1, #KEYS / 2 do ledgerKeys[KEYS[index]] = KEYS[#KEYS / 2 + index] end
 
+-- Redisson's default lease.
+local JAVA_LEASE = 30000
+
 -- `java` maps the fields of Java's holders to their counts, and is nil if there are none.
-local ledger, tagged, ledgerMode, java
+local ledger, tagged, ledgerMode, ledgerTtl, java
+
+-- An application's counters can have a lock's shape, but hardly a UUID and a thread's number for a field.
+local function isThread(field)
+  return string.find(field, '^%x+%-%x+%-%x+%-%x+%-%x+:%d') ~= nil
+end
 
 -- Returns whether Baton's holders are still in it. Raises unless the key is missing or has a lock's shape.
 local function readLedger()
   ledger = ledgerKeys[key]
   tagged = string.find(ledger, '{', 1, true) and ledger or '{' .. ledger .. '}'
-  ledgerMode, java = nil, nil
+  ledgerMode, ledgerTtl, java = nil, redis.call('PTTL', ledger), nil
+  if ledgerTtl == -2 then return false end
   local size = redis.call('HLEN', ledger)
-  if size == 0 then return false end
   ledgerMode = size > 1 and redis.call('HGET', ledger, 'mode') or nil
-  if size > 1 and ledgerMode ~= 'read' and ledgerMode ~= 'write' or redis.call('PTTL', ledger) == -1 then
-    error('WRONGTYPE', 0)
-  end
+  if ledgerTtl == -1 or size > 1 and ledgerMode ~= 'read' and ledgerMode ~= 'write' then error('WRONGTYPE', 0) end
   local entries, found = redis.call('HGETALL', ledger), false
   for at = 1, #entries, 2 do
     local field, count = entries[at], entries[at + 1]
@@ -36,26 +42,37 @@ local function readLedger()
   return found
 end
 
--- Java takes a reader without a live marker for dead.
+-- A reader's lease is the TTL of its markers. Java takes one without any for dead.
 local function markerOf(owner, number)
   return string.format('%s:%s:rwlock_timeout:%d', tagged, owner, number)
 end
 
--- Takes a field out. Java's other readers keep the hash for as long as their markers last.
+-- How long Java's readers need the hash, and the field of one that has no marker. Redisson 3.52 renews the hash
+-- of a live reader but not always its markers, so such a one keeps the time that a renewal would have given it.
+local function surveyJavaReaders()
+  local longest, unmarked = 0, nil
+  for reader, count in pairs(java or {}) do
+    local lease = -1
+    for number = 1, count do lease = math.max(lease, redis.call('PTTL', markerOf(reader, number))) end
+    if lease < 0 then lease, unmarked = math.min(ledgerTtl, JAVA_LEASE), reader end
+    longest = math.max(longest, lease)
+  end
+  return longest, unmarked
+end
+
+local function ourTimeLeft()
+  return state.used > 0 and math.max(state.latest - now + 1, 1) or 0
+end
+
+-- Takes a field out, and leaves the hash to those who remain.
 local function strikeOut(field)
   redis.call('HDEL', ledger, field)
   if java then java[field] = nil end
   if java and not next(java) then java = nil end
   if ledgerMode == 'read' then
     redis.call('DEL', markerOf(field, 1))
-    local longest = state.recorded == 'read' and field ~= caller.owner and state.latest - now + 1 or 0
-    -- Redisson 3.52 renews the hash but not every marker, so its readers keep the time that they had.
-    if java and state.javaUntil then longest = math.max(longest, state.javaUntil - now) end
-    for reader, count in pairs(java or {}) do
-      for number = 1, count do longest = math.max(longest, redis.call('PTTL', markerOf(reader, number))) end
-    end
-    if longest == 0 then java = nil end
-    redis.call('PEXPIRE', ledger, longest)
+    local ours = state.recorded and field ~= caller.owner and ourTimeLeft() or 0
+    redis.call('PEXPIRE', ledger, math.max(ours, (surveyJavaReaders())))
   elseif not java then
     redis.call('DEL', ledger)
   end
@@ -67,28 +84,24 @@ local function layoutOfHolders()
   return get(first(HOLDERS)).java == 'pair' and 'write' or 'lock'
 end
 
--- Brings Java's hash in line with Baton's holders.
+-- Brings Java's hash in line with Baton's holders. Returns the TTL that it has then, if they stand in it.
 local function record(layout)
   local former = state.recorded
   if former and former ~= layout then strikeOut(OWN_FIELDS[former]) end
   state.recorded = layout
   if not layout then return end
-  local ttl = math.max(state.latest - now + 1, 1)
-  if layout == 'read' then
-    if former ~= layout then state.javaUntil = java and now + redis.call('PTTL', ledger) end
-    -- A Java reader's renewal may have shortened it. PEXPIRE comes first for a server that is out of memory.
-    redis.call('PEXPIRE', ledger, math.max(ttl, redis.call('PTTL', ledger)))
-    redis.call('SET', markerOf(caller.owner, 1), 1, 'PX', ttl)
-    ttl = math.max(ttl, redis.call('PTTL', ledger))
-  end
-  if former ~= layout then
-    if layout == 'lock' then
-      redis.call('HSET', ledger, OWN_FIELDS.lock, 1)
-    else
-      redis.call('HSET', ledger, 'mode', layout, OWN_FIELDS[layout], 1)
-    end
+  local ttl = math.max(ourTimeLeft(), layout == 'read' and surveyJavaReaders() or 0)
+  -- First too, for a server that is out of memory.
+  redis.call('PEXPIRE', ledger, ttl)
+  if layout == 'read' then redis.call('SET', markerOf(caller.owner, 1), 1, 'PX', ourTimeLeft()) end
+  if former == layout then return ttl end
+  if layout == 'lock' then
+    redis.call('HSET', ledger, OWN_FIELDS.lock, 1)
+  else
+    redis.call('HSET', ledger, 'mode', layout, OWN_FIELDS[layout], 1)
   end
   redis.call('PEXPIRE', ledger, ttl)
+  return ttl
 end
 
 -- Java adds one to its counter, which never expires.

@@ -8,6 +8,7 @@
 
 -- How long an offer stands.
 local OFFER, UNASKED_OFFER = 100, 5
+local LINGER = 3
 local MOST_CREDIT, MOST_DEBT = 1000, 4
 
 local function earn(grants)
@@ -39,7 +40,7 @@ local function reviewOffer()
   if not offer then return end
   if offer.to and offer.to ~= firstInFairQueue() then
     -- That thread has been and gone unheard.
-    if not (java and java[offer.to]) then earn(1) end
+    if not state.reserved and not (java and java[offer.to]) then earn(1) end
     offerTaken()
   elseif java then
     offerTaken()
@@ -54,4 +55,10 @@ end
 
 local function makeOffer()
   if not state.credit and not java and javaWaits() then state.offer = { since = now, to = firstInFairQueue() } end
+end
+
+-- A lone task has nobody queued to spend the credit on, so the lock stays Baton's while it comes back for it.
+-- A Java waiter that is woken now reads the TTL and sleeps just that long.
+local function linger()
+  redis.call('PEXPIRE', ledger, LINGER)
 end
