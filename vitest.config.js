@@ -2,7 +2,7 @@ import { configDefaults, defineConfig } from 'vitest/config';
 
 export default defineConfig({
   // Node 20 cannot parse `await using`, and Vite leaves .js files alone unless told otherwise.
-  oxc: { target: 'node20', include: /\/test\/.*\.js$/, exclude: /node_modules/ },
+  oxc: { target: 'node20', include: /\/test\/.*\.js$|\.ts$/, exclude: /node_modules/ },
   test: {
     include: ['test/**/*.test.js'],
     exclude: [...configDefaults.exclude, 'test/package/**', 'test/interop/**'],

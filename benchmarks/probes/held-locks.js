@@ -9,7 +9,7 @@ const AT_ONCE = 1000;
 /** The default lease, and the time in which every hold is renewed once. */
 const LEASE = 30_000;
 const RENEWAL_PERIOD = LEASE / 3;
-/** Sampling adds a little to the CPU time, and up to this many milliseconds to a stall. */
+/** Sampling adds up to this many milliseconds to a stall. It costs CPU time too, so it gets a period of its own. */
 const SAMPLE_EVERY = 2;
 
 export async function measure(url) {
@@ -26,12 +26,14 @@ export async function measure(url) {
   // Lets the collection that was just forced finish its sweeping.
   await sleep(500);
 
-  const delays = monitorEventLoopDelay({ resolution: SAMPLE_EVERY });
-  delays.enable();
   const [cpuBefore, from] = [process.cpuUsage(), now()];
   await sleep(RENEWAL_PERIOD);
   const { user, system } = process.cpuUsage(cpuBefore);
   const percentOfCore = ((user + system) / 1000 / (now() - from)) * 100;
+
+  const delays = monitorEventLoopDelay({ resolution: SAMPLE_EVERY });
+  delays.enable();
+  await sleep(RENEWAL_PERIOD);
   delays.disable();
 
   if (!holds.every((hold) => hold.isValid())) throw new Error('a hold was lost');

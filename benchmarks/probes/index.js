@@ -6,7 +6,7 @@ import { forkNode } from '../child.js';
 /** `takes` is roughly how many seconds a probe needs in a default run. */
 export const probes = [
   { name: 'idle-waiters', shape: '1,000 idle waiters in one client', takes: 12 },
-  { name: 'held-locks', shape: '100,000 held locks in one client', takes: 16 },
+  { name: 'held-locks', shape: '100,000 held locks in one client', takes: 24 },
   { name: 'crowds', shape: '10,000 against 10 waiters or readers', takes: 26 },
   { name: 'flow-tracking', shape: 'an await elsewhere in the process', takes: 4 },
   { name: 'ways-in', shape: 'time per lock and release, and to start', takes: 16 },

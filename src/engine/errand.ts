@@ -1,7 +1,6 @@
 import { ClientClosedError } from '../errors.js';
 import type { Ask } from '../redis/asks.js';
 import type { Reply } from '../redis/protocol.js';
-import { NEVER } from '../support/time.js';
 import type { Engine } from './engine.js';
 import type { Alarm } from './scheduler.js';
 import type { Agent, Ticket } from './ticket.js';
@@ -10,7 +9,6 @@ const ignore = (): void => {};
 
 /** One operation whose caller waits no longer than `commandTimeout`, although the operation may go on. */
 export class Errand implements Agent, Alarm {
-  dueAt = NEVER;
   position = -1;
   /** Whether its caller is still waiting. */
   private awaited = true;

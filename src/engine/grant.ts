@@ -2,7 +2,7 @@ import { ClientClosedError, KeyClashError, LockLostError } from '../errors.js';
 import { DOWNGRADED, type Mode } from '../redis/asks.js';
 import type { Message, Reply } from '../redis/protocol.js';
 import { ListNode } from '../support/list.js';
-import { NEVER, now } from '../support/time.js';
+import { now } from '../support/time.js';
 import { deadlineOf, marginOf } from './claim.js';
 import type { Engine } from './engine.js';
 import { Errand } from './errand.js';
@@ -23,7 +23,6 @@ export interface Holder {
 
 /** A granted request, from the grant until it is released or lost. It ends here before it ends in Redis. */
 export class Grant extends ListNode<Grant> implements Agent, Alarm {
-  dueAt = NEVER;
   position = -1;
   holder: Holder | undefined = undefined;
   /** Why it was lost. */

@@ -15,7 +15,6 @@ const CHECK_IN_PERIOD = 1000;
 
 /** All that one client has going on one lock: its grants, its waiters, and the passing between them. */
 export class Line implements Alarm {
-  dueAt = NEVER;
   position = -1;
   readonly grants = new List<Grant>();
   /** Waiters in Redis's queue, in its order. */
@@ -152,7 +151,7 @@ export class Line implements Alarm {
   }
 
   private ringBy(time: number): void {
-    if (time < this.dueAt) this.engine.scheduler.set(this, time);
+    if (time < this.engine.scheduler.dueAt(this)) this.engine.scheduler.set(this, time);
   }
 
   private endIfEmpty(): void {

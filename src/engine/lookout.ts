@@ -1,6 +1,6 @@
 import type { RedissonLayout } from '../redis/layout.js';
 import type { Overhearing, Topic } from '../redis/overhearing.js';
-import { NEVER, now } from '../support/time.js';
+import { now } from '../support/time.js';
 import type { Claim } from './claim.js';
 import type { Engine } from './engine.js';
 import type { Alarm } from './scheduler.js';
@@ -32,7 +32,6 @@ export class Lookout {
 }
 
 export class Watch implements Alarm, Topic {
-  dueAt = NEVER;
   position = -1;
   users = 0;
   readonly key: string;

@@ -1,23 +1,21 @@
+import { Heap, type HeapItem } from '../support/heap.js';
 import { NEVER, now } from '../support/time.js';
 
 /** The timer wakes at least this often while anything is due, so that it can tell when the process was stalled. */
 const LONGEST_SLEEP = 250;
 /** Alarms rung in one turn of the event loop. */
-const MOST_PER_TURN = 1024;
+const MOST_PER_TURN = 256;
 
-/** Something that wants to be woken. The scheduler owns both fields. */
-export interface Alarm {
-  dueAt: number;
-  /** Its place in the heap, or -1. */
-  position: number;
+/** Something that wants to be woken. */
+export interface Alarm extends HeapItem {
   ring(time: number): void;
 }
 
-/** The client's one timer: a binary heap of alarms, so that no request or hold needs a timer of its own. */
+/** The client's one timer: a heap of alarms, so that no request or hold needs a timer of its own. */
 export class Scheduler {
   /** The total time for which the process could not have read a reply. It is not held against Redis. */
   stalledFor = 0;
-  readonly #heap: Alarm[] = [];
+  readonly #heap = new Heap<Alarm>();
   #timer: NodeJS.Timeout | undefined;
   #wakeAt = NEVER;
   #stopped = false;
@@ -28,22 +26,20 @@ export class Scheduler {
       this.clear(alarm);
       return;
     }
-    alarm.dueAt = dueAt;
-    this.#settle(alarm, alarm.position < 0 ? this.#heap.length : alarm.position);
+    this.#heap.set(alarm, dueAt);
     if (dueAt < this.#wakeAt) this.#sleepUntil(dueAt);
   }
 
   clear(alarm: Alarm): void {
-    const { position } = alarm;
-    if (position < 0) return;
-    alarm.position = -1;
-    alarm.dueAt = NEVER;
-    const last = this.#heap.pop() as Alarm;
-    if (last !== alarm) this.#settle(last, position);
+    this.#heap.remove(alarm);
+  }
+
+  dueAt(alarm: Alarm | undefined): number {
+    return (alarm && this.#heap.keyOf(alarm)) ?? NEVER;
   }
 
   at(dueAt: number, ring: () => void): Alarm {
-    const alarm = { dueAt, position: -1, ring };
+    const alarm = { position: -1, ring };
     this.set(alarm, dueAt);
     return alarm;
   }
@@ -51,7 +47,7 @@ export class Scheduler {
   /** Lets the process exit. An alarm that is set later rings only if something else keeps it running. */
   stop(): void {
     this.#stopped = true;
-    while (this.#heap[0]) this.clear(this.#heap[0]);
+    while (this.#heap.first) this.clear(this.#heap.first);
     clearTimeout(this.#timer);
     this.#wakeAt = NEVER;
   }
@@ -75,10 +71,11 @@ export class Scheduler {
   readonly #ringDue = (): void => {
     const time = now();
     for (let rung = 0; rung < MOST_PER_TURN; rung++) {
-      const alarm = this.#heap[0];
-      if (!alarm || alarm.dueAt > time) {
+      const alarm = this.#heap.first;
+      const dueAt = this.dueAt(alarm);
+      if (!alarm || dueAt > time) {
         this.#wakeAt = NEVER;
-        if (alarm) this.#sleepUntil(alarm.dueAt);
+        if (alarm) this.#sleepUntil(dueAt);
         return;
       }
       this.clear(alarm);
@@ -86,30 +83,4 @@ export class Scheduler {
     }
     setImmediate(this.#ringDue);
   };
-
-  /** Moves `alarm` up or down from the hole at `start` to where it belongs. */
-  #settle(alarm: Alarm, start: number): void {
-    const heap = this.#heap;
-    let hole = start;
-    while (hole > 0) {
-      const parent = heap[(hole - 1) >> 1] as Alarm;
-      if (parent.dueAt <= alarm.dueAt) break;
-      hole = this.#move(parent, hole);
-    }
-    for (let left = 2 * hole + 1; left < heap.length; left = 2 * hole + 1) {
-      let child = heap[left] as Alarm;
-      if (left + 1 < heap.length && (heap[left + 1] as Alarm).dueAt < child.dueAt) child = heap[left + 1] as Alarm;
-      if (child.dueAt >= alarm.dueAt) break;
-      hole = this.#move(child, hole);
-    }
-    this.#move(alarm, hole);
-  }
-
-  /** Returns the position that `alarm` left. */
-  #move(alarm: Alarm, to: number): number {
-    const from = alarm.position;
-    this.#heap[to] = alarm;
-    alarm.position = to;
-    return from;
-  }
 }

@@ -16,7 +16,6 @@ const MOST_SPENT_GRANTS = 5;
 
 /** A caller's request from its start until it is granted, refused or given up. */
 export class Waiter extends ListNode<Waiter> implements Agent, Alarm {
-  dueAt = NEVER;
   position = -1;
   ticket: Ticket | undefined = undefined;
   /** The id right before it in Redis, when it joined the queue. */
