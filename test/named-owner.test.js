@@ -339,6 +339,20 @@ describe.concurrent('in groups and outages', () => {
     expect(() => client.getMultiLock(name, client.getLock(name, OWNER))).toThrow(/two owners/);
   });
 
+  base(
+    'an unlock by another flow that fails in an outage still ends the renewal',
+    async ({ client, other, proxy, name }) => {
+      const lock = client.getLock(name, OWNER);
+      const hold = await lock.lock();
+      proxy.refuse();
+      const unlocking = failureOf(client.detached(() => lock.unlock()));
+      expect(hold.isValid()).toBe(false);
+      await unlocking;
+      proxy.heal();
+      expect(await other.getLock(name).tryLock(4 * LEASE)).toBe(true);
+    },
+  );
+
   base('taking again without a time limit rides out an outage', async ({ client, proxy, name }) => {
     const lock = client.getLock(name, OWNER);
     await lock.lock(LONG);

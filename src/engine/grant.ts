@@ -179,13 +179,10 @@ export class Grant extends ListNode<Grant> implements Agent, Alarm {
   }
 
   told({ kind, value }: Message): void {
-    if (kind === 'evicted') this.evicted();
+    const how = this.named ? 'it was unlocked elsewhere' : 'it was forced open';
+    if (kind === 'evicted') this.lose(new LockLostError(this.name, how));
     // Only a reply of its own can say until when that surely lasts.
     else if (kind === 'extended' && this.isValid()) this.renew(Math.max(value, this.renewal));
-  }
-
-  evicted(): void {
-    this.lose(new LockLostError(this.name, this.named ? 'it was unlocked elsewhere' : 'it was forced open'));
   }
 
   private renew(lease: number): void {

@@ -26,10 +26,9 @@ export async function evict(engine: Engine, claim: Claim, { id }: SurveyedHolder
 }
 
 /** Ends the hold of the claim's named owner. False if it has none. */
-export async function evictOwner(engine: Engine, claim: Claim, found?: () => void): Promise<boolean> {
+export async function evictOwner(engine: Engine, claim: Claim): Promise<boolean> {
   const holder = await findOwnHolder(engine, claim);
   if (!holder) return false;
-  found?.();
   await engine.ask(claim, claim.mode.ask({ verb: 'evict' }), holder.id);
   return true;
 }

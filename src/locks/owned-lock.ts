@@ -31,12 +31,15 @@ export class OwnedLock extends SingleLock {
   }
 
   override async unlock(): Promise<void> {
-    const hold = innermostHold(this, currentFrame());
-    if (hold?.isValid()) return hold.release();
-    // It may have been taken again elsewhere since this flow lost it.
-    const unlocked = await evictOwner(this.engine, this.claim, () => this.tenure()?.unlockedElsewhere());
-    if (unlocked) await hold?.discard();
-    else await (hold?.release() ?? Promise.reject(new NotHeldError(this.name)));
+    const own = innermostHold(this, currentFrame());
+    // Through a hold of this client's where there is one, so that renewal stops even in an outage.
+    const hold = own?.isValid() ? own : (this.tenure()?.holdToUnlock() ?? own);
+    try {
+      await (hold?.release() ?? Promise.reject(new NotHeldError(this.name)));
+    } catch (error) {
+      const mayBeElsewhere = error instanceof NotHeldError || error instanceof LockLostError;
+      if (!mayBeElsewhere || !(await evictOwner(this.engine, this.claim))) throw error;
+    }
   }
 
   override async extend(lease: number): Promise<void> {

@@ -92,9 +92,9 @@ export class NamedTenure extends BaseTenure {
     return this.latest?.isValid() ? this.latest : this.supersede(this.add(this.lock, false));
   }
 
-  /** Told ahead of Redis, because a spin lock sends no message. */
-  unlockedElsewhere(): void {
-    this.grant.evicted();
+  /** For a flow that has no hold of its own. Releasing it tells the takers. */
+  holdToUnlock(): BaseHold {
+    return this.add(this.lock, false);
   }
 
   leave(hold: NamedHold): Promise<void> {

@@ -12,7 +12,7 @@ export function quote(text: string): string {
   return escapeControls(JSON.stringify(text.length > 120 ? `${text.slice(0, 120)}…` : text));
 }
 
-export function escapeControls(text: string): string {
+function escapeControls(text: string): string {
   return text.replace(
     /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
