@@ -65,7 +65,8 @@ export const replicationOf = async (server) => fieldsOf(await ask(server, 'INFO'
 /** Whether each of `replicas` follows `primary` and has acknowledged its stream. */
 export async function inSync(primary, replicas) {
   const [lead, ...followers] = await Promise.all([primary, ...replicas].map(replicationOf));
-  const isOnline = ({ port }) => Object.values(lead).some((line) => line.includes(`port=${port},state=online`));
+  // The stream can start a second after a replica is online, and only then does its offset leave 0.
+  const isFed = ({ port }) => Object.values(lead).some((line) => line.match(`port=${port},state=online,offset=[1-9]`));
   const follows = (state) => state.master_link_status === 'up' && state.master_replid === lead.master_replid;
-  return lead.role === 'master' && replicas.every(isOnline) && followers.every(follows);
+  return lead.role === 'master' && replicas.every(isFed) && followers.every(follows);
 }
