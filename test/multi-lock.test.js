@@ -205,3 +205,20 @@ test('a fenced member has its token, whichever duplicate comes first', async ({ 
     expect(await multi.withLock(() => fenced.currentHold().token)).toBeGreaterThan(0);
   }
 });
+
+test('a try that has the first member outlasts a rival that has only the second', async ({ client, name }) => {
+  const server = await startServer();
+  const [near, far] = [createClient(server.url), createClient(server.url)];
+  const rival = await far.getLock(`${name}:b`).lock();
+  await Promise.all([client.getLock(name).isLocked(), near.getLock(name).isLocked()]);
+  client.once('acquired', () =>
+    near
+      .getLock(name)
+      .isLocked()
+      .then(() => rival.release()),
+  );
+
+  expect(await client.getMultiLock(`${name}:a`, near.getLock(`${name}:b`)).tryLock()).toBe(true);
+  await Promise.all([near, far].map((each) => each.close({ grace: 0 })));
+  await server.stop();
+});

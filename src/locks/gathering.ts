@@ -9,6 +9,8 @@ import { Retrying } from './retrying.js';
 
 /** How long the first round may hold some members while it waits for others. Each further round doubles it. */
 const FIRST_PATIENCE = 250;
+/** How long a last try waits for the members that rivals, who did not get the first, are about to give back. */
+const TIE_BREAK = 100;
 /** With fewer members left than this, each is simply waited for. */
 const SMALLEST_SWEEP = 8;
 /** A member that lapses while the rest are gathered is worth another try, but not for ever. */
@@ -53,12 +55,15 @@ export class Gathering extends Retrying {
 
   private async takeAtOnce(): Promise<BaseHold | undefined> {
     const taken = await this.takePrefix(this.members, { ...this.terms, until: 0, group: this });
-    return taken === this.members.length ? this.whole() : undefined;
+    if (taken === this.members.length) return this.whole();
+    // Members on several servers can be split between attempts that start together, and then none would win.
+    const until = now() + TIE_BREAK;
+    return taken > 0 && this.terms.until < until ? this.takeInOrder(TIE_BREAK, until) : undefined;
   }
 
-  private async takeInOrder(patience: number): Promise<BaseHold | undefined> {
+  private async takeInOrder(patience: number, deadline = this.terms.until): Promise<BaseHold | undefined> {
     const { members, held, terms } = this;
-    let until = terms.until;
+    let until = deadline;
     let sweep = SMALLEST_SWEEP;
     while (held.length < members.length) {
       const next = members.slice(held.length, held.length + 1);
