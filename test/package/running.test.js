@@ -29,7 +29,7 @@ describe.for(apps)('installed from $source beside ioredis $ioredis', ({ app, ior
 
   test('the package has the build and no sources or tests', async () => {
     const files = await readdir(join(app, 'node_modules/redis-baton'));
-    expect(files.toSorted()).toEqual(['CHANGELOG.md', 'LICENSE', 'README.md', 'dist', 'package.json']);
+    expect(files.toSorted()).toEqual(['CHANGELOG.md', 'LICENSE', 'README.md', 'dist', 'docs', 'package.json']);
   });
 
   test('the serial-number job passes its checks', async () => {
