@@ -21,10 +21,10 @@ local enqueueOurs, openOurs, runOurs, saveOurs, ourTimeToLive = enqueue, open, r
 local dropOurs = drop
 issueToken = issueSharedToken
 
--- Joining must neither touch data that only looks like a lock, nor keep a dead reader in a writer's way.
+-- Joining must not touch data that only looks like a lock.
 local function mayJoinJavaReaders()
   local _, unmarked = surveyJavaReaders()
-  return not unmarked or isThread(unmarked) and not javaWaits()
+  return not unmarked or isThread(unmarked)
 end
 
 function fits(request)
@@ -64,6 +64,7 @@ function open(lockKey, id)
   openOurs(lockKey, id)
   granting, lastTry, wasHeld = false, false, state.used > 0
   local found = readLedger()
+  if java and ledgerMode == 'read' then noteJavasExpiry() end
   reviewOffer()
   if found or not state.recorded then return end
   -- It has expired, or Java has forced it open.

@@ -9,6 +9,8 @@ for index = 1, #KEYS / 2 do ledgerKeys[KEYS[index]] = KEYS[#KEYS / 2 + index] en
 
 -- Redisson's default lease.
 local JAVA_LEASE = 30000
+-- Before Redis 7.2 a TTL runs on during a script.
+local CLOCK_TICKS = 5
 
 -- `java` maps the fields of Java's holders to their counts, and is nil if there are none.
 local ledger, tagged, ledgerMode, ledgerTtl, java
@@ -47,14 +49,21 @@ local function markerOf(owner, number)
   return string.format('%s:%s:rwlock_timeout:%d', tagged, owner, number)
 end
 
--- How long Java's readers need the hash, and the field of one that has no marker. Redisson 3.52 renews the hash
--- of a live reader but not always its markers, so such a one keeps the time that a renewal would have given it.
+-- Redisson 3.52 renews the hash of a live reader but not always its markers. So an expiry that Baton did not set
+-- is kept for readers without one.
+local function noteJavasExpiry()
+  local expiry = now + ledgerTtl
+  if state.recorded and math.abs(expiry - state.ledgerExpiry) <= CLOCK_TICKS then return end
+  state.javaUntil = math.min(expiry, now + JAVA_LEASE)
+end
+
+-- How long Java's readers need the hash, and the field of one that has no marker.
 local function surveyJavaReaders()
   local longest, unmarked = 0, nil
   for reader, count in pairs(java or {}) do
     local lease = -1
     for number = 1, count do lease = math.max(lease, redis.call('PTTL', markerOf(reader, number))) end
-    if lease < 0 then lease, unmarked = math.min(ledgerTtl, JAVA_LEASE), reader end
+    if lease < 0 then lease, unmarked = (state.javaUntil or now) - now, reader end
     longest = math.max(longest, lease)
   end
   return longest, unmarked
@@ -91,6 +100,7 @@ local function record(layout)
   state.recorded = layout
   if not layout then return end
   local ttl = math.max(ourTimeLeft(), layout == 'read' and surveyJavaReaders() or 0)
+  state.ledgerExpiry = now + ttl
   -- First too, for a server that is out of memory.
   redis.call('PEXPIRE', ledger, ttl)
   if layout == 'read' then redis.call('SET', markerOf(caller.owner, 1), 1, 'PX', ourTimeLeft()) end
