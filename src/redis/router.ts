@@ -47,9 +47,7 @@ export class Router {
   }
 
   linkFor(operation: Pick<Operation, 'slot' | 'detour'>): Link {
-    if (this.#seedLink) return this.#seedLink;
-    // Any node will say where a slot has gone that the map does not cover.
-    return this.#linkTo(operation.detour ?? this.#owners[operation.slot] ?? (this.#known[0] as string));
+    return this.#seedLink ?? this.#linkTo(this.#addressFor(operation) as string);
   }
 
   /** Each primary that can have keys of this form, with one such key. */
@@ -67,7 +65,7 @@ export class Router {
   /** Follows a MOVED or ASK reply. Returns whether `error` was one. */
   redirect(operation: Operation, error: Error): boolean {
     const [, kind, slot, host = '', port] = /^(MOVED|ASK) (\d+) (.*):(\d+)$/.exec(error.message) ?? [];
-    const from = operation.detour ?? this.#owners[operation.slot];
+    const from = this.#addressFor(operation);
     operation.detour = undefined;
     if (!kind || !from) return false;
     const address = this.#addressOf([host, Number(port)], splitAddress(from));
@@ -103,6 +101,11 @@ export class Router {
     clearTimeout(this.#lookTimer);
     for (const probe of this.#probes) probe.stop();
     for (const link of [this.#seedLink, ...this.#links.values()]) link?.close();
+  }
+
+  /** Undefined unless this is a Cluster. Any node will say where a slot has gone that the map does not cover. */
+  #addressFor({ detour, slot }: Pick<Operation, 'slot' | 'detour'>): string | undefined {
+    return detour ?? this.#owners[slot] ?? this.#known[0];
   }
 
   /** Asks each node in turn on a connection of its own, because the ones in use may be cut off or out of date. */

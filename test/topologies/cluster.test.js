@@ -1,3 +1,4 @@
+import { createClient } from 'redis-baton';
 import { describe, expect } from 'vitest';
 import { cluster } from '../support/deployments.js';
 import { testOn } from '../support/fixtures.js';
@@ -225,4 +226,23 @@ describe('when a slot moves', () => {
     await until(async () => (await home.admin.pubsub('SHARDCHANNELS', `${prefix}*`)).length >= before.length);
     await expectMessagesArrive(all);
   });
+});
+
+// As a node's map does for a moment when it has heard of a primary's demotion before its successor's claim.
+test('a slot that the map leaves out is found by asking any node', async ({ redis, name, onTestFinished }) => {
+  const [, [, , [, seedPort]], [first, last]] = (await redis.servers[0].admin.cluster('SLOTS')).sort(
+    (a, b) => a[0] - b[0],
+  );
+  const seed = redis.servers.find(({ port }) => port === seedPort);
+  let [lockName, slot] = [name, -1];
+  while (slot < first || slot > last) {
+    lockName += '+';
+    slot = await seed.admin.cluster('KEYSLOT', lockName);
+  }
+  const client = createClient(seed.url);
+  onTestFinished(() => client.close());
+  await seed.admin.cluster('DELSLOTS', slot);
+  await client.getLock(lockName).withLock(() => {});
+  await redis.settled();
+  expect(await canTake(client.getLock(lockName))).toBe(true);
 });
