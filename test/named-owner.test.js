@@ -307,7 +307,8 @@ describe.concurrent('processes', () => {
   });
 
   // Keeping even one hold per round would cost more than this.
-  const NOISE_IN_BYTES_PER_ROUND = 20;
+  // Compiling adds about 400 KB once. A hold that stayed would add hundreds of bytes each round.
+  const NOISE_IN_BYTES_PER_ROUND = 40;
 
   for (const [title, lease, flows] of [
     ['one flow, renewed', 0, 1],

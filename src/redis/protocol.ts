@@ -2,7 +2,7 @@
 
 type Outcome = 'granted' | 'found' | 'queued' | 'waiting' | 'refused' | 'ok' | 'gone' | 'clash' | 'late' | 'error';
 
-/** One line of the script's reply: "<outcome> <value> <detail>". verbs.lua says what each means. */
+/** One line of the script's reply: "<outcome> <value> <detail>". Each verb's Lua file says what its lines mean. */
 export interface Reply {
   readonly outcome: Outcome;
   readonly value: number;

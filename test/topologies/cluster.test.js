@@ -230,15 +230,13 @@ describe('when a slot moves', () => {
 
 // As a node's map does for a moment when it has heard of a primary's demotion before its successor's claim.
 test('a slot that the map leaves out is found by asking any node', async ({ redis, name, onTestFinished }) => {
-  const [, [, , [, seedPort]], [first, last]] = (await redis.servers[0].admin.cluster('SLOTS')).sort(
-    (a, b) => a[0] - b[0],
-  );
-  const seed = redis.servers.find(({ port }) => port === seedPort);
-  let [lockName, slot] = [name, -1];
-  while (slot < first || slot > last) {
-    lockName += '+';
-    slot = await seed.admin.cluster('KEYSLOT', lockName);
-  }
+  // The client asks the owner of the first slot, so that must be neither the lock's node nor the seed.
+  const [[, , [, firstPort]]] = (await redis.servers[0].admin.cluster('SLOTS')).sort((a, b) => a[0] - b[0]);
+  let lockName = name;
+  while ((await redis.primaryOf(`baton:{${lockName}}`)).port === firstPort) lockName += '+';
+  const home = await redis.primaryOf(`baton:{${lockName}}`);
+  const seed = (await redis.primaries()).find((server) => server !== home && server.port !== firstPort);
+  const slot = await seed.admin.cluster('KEYSLOT', lockName);
   const client = createClient(seed.url);
   onTestFinished(() => client.close());
   await seed.admin.cluster('DELSLOTS', slot);

@@ -8,7 +8,7 @@ local function isInUse()
 end
 
 -- Makes an unused name what `ask` takes it for. Returns the reply if it is in use as something else.
--- clash <permits> <kind>
+-- clash <capacity> <kind>
 local function clashWith(ask)
   if state.kind == ask.kind and state.capacity == (state.count and 0 or ask.permits or WHOLE) then return end
   if isInUse() then return string.format('clash %d %s', state.capacity, state.kind or 'lock') end

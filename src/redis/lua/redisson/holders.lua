@@ -2,12 +2,15 @@
 
 local listOurHolders, describeOurLists, evictOurs = listHolders, describeLists, verbs.evict
 
+local function layoutOf(field)
+  return not ledgerMode and 'lock' or string.sub(field, -6) == ':write' and 'write' or 'read'
+end
+
 local function withJavaHolders(ours, describe)
   local entries = { ours ~= '' and ours or nil }
   local timeLeft = java and redis.call('PTTL', ledger)
   for field in pairs(java or {}) do
-    local exclusive = not ledgerMode or string.sub(field, -6) == ':write'
-    entries[#entries + 1] = cjson.encode(describe(field, exclusive, timeLeft))
+    entries[#entries + 1] = cjson.encode(describe(field, layoutOf(field) ~= 'read', timeLeft))
   end
   return table.concat(entries, ',')
 end
@@ -31,7 +34,7 @@ function verbs.evict(id)
   if not field then return evictOurs(id) end
   if not (java and java[field]) then return 'gone' end
   if not isThread(field) then error('WRONGTYPE', 0) end
-  local layout = not ledgerMode and 'lock' or string.sub(field, -6) == ':write' and 'write' or 'read'
+  local layout = layoutOf(field)
   strikeOut(field)
   if java and layout == 'write' then
     ledgerMode = 'read'
