@@ -43,7 +43,8 @@ export class Connection {
   readonly #role: Role;
   readonly #census: Census;
   readonly #callers: readonly string[];
-  #closed = false;
+  /** Counts the times that the socket has closed, or been closed. */
+  #endings = 0;
 
   constructor(role: Role, settings: ConnectionSettings, opened: () => void, closed: (error: Error) => void) {
     const { clientId, channelPrefix, commandTimeout, listener } = settings;
@@ -55,6 +56,7 @@ export class Connection {
     this.socket = new Socket(role.options, commandTimeout, {
       prepare: () => this.#prepare().then(opened),
       closed: (error) => {
+        this.#endings++;
         // Once per outage, because a call without a time limit would otherwise wait without a word.
         if (!this.failure && !isPermanent(error))
           listener.error(outageError(undefined, 'No connection to Redis', error));
@@ -100,13 +102,14 @@ export class Connection {
   }
 
   close(): void {
-    this.#closed = true;
+    this.#endings++;
     this.socket.stop();
     this.inbox.close();
   }
 
   async #prepare(): Promise<void> {
     const { socket, inbox } = this;
+    const endings = this.#endings;
     const session = new Session();
     const sentAt = now();
     const readClock = (time: unknown): void => session.readClock(...(time as [string, string]), sentAt, now());
@@ -119,7 +122,8 @@ export class Connection {
       this.#census.take(true),
       this.#settings.needsInbox() && this.openInbox(),
     ]);
-    if (this.#closed) return;
+    // Waiting for the inbox can outlast the socket. Calls sent on a dead one would never be answered or sent again.
+    if (this.#endings !== endings) return;
     inbox.alsoListenTo(this.#census.testimony);
     this.session = session;
     this.failure = undefined;
