@@ -68,10 +68,12 @@ local function save(ownMessages)
   local ttl = timeToLive()
   -- A server that is out of memory lets a script go on once it has written, and PEXPIRE is always allowed.
   -- So a lock that exists can still be renewed and released there.
-  if existed then redis.call('PEXPIRE', key, ttl) end
+  -- A TTL that runs out while PEXPIRE sets it deletes the key, which the writes would then remake in part.
+  local safeTtl = ttl > 0 and math.max(ttl, LAPSE) or 0
+  if existed then redis.call('PEXPIRE', key, safeTtl) end
   if ttl > 0 then
     writeRecords()
-    if not existed then redis.call('PEXPIRE', key, ttl) end
+    if not existed or ttl < safeTtl then redis.call('PEXPIRE', key, ttl) end
   end
   sendLetters(ownMessages)
 end
