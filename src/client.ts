@@ -1,4 +1,5 @@
 import { EventEmitter } from 'eventemitter3';
+import type { Target } from './backends/redis/target.js';
 import { Engine } from './engine/engine.js';
 import type { ClientEvents, Reporter } from './events.js';
 import { readWait } from './locks/arguments.js';
@@ -12,7 +13,6 @@ import type { Semaphore } from './locks/semaphore.js';
 import { type ClientOptions, readClientOptions } from './options.js';
 import { detached, trackFlows } from './ownership/flow.js';
 import type { FencedHold } from './ownership/hold.js';
-import type { Target } from './redis/target.js';
 import { checkFunction, checkName, checkNumber, checkOptions } from './support/checks.js';
 import { inspect, type LockInfo, list } from './watching/locks.js';
 import { describeServers, type ServerInfo } from './watching/servers.js';

@@ -1,3 +1,4 @@
+export type { IoredisClient, Target } from './backends/redis/target.js';
 export { Client, type CloseOptions, createClient } from './client.js';
 export * from './errors.js';
 export type { ClientEvents, HoldMode } from './events.js';
@@ -10,6 +11,5 @@ export { TimeUnit } from './locks/time-unit.js';
 export type { HoldTrace, WaitTrace } from './locks/tracing.js';
 export type { ClientOptions } from './options.js';
 export type { FencedHold, Hold } from './ownership/hold.js';
-export type { IoredisClient, Target } from './redis/target.js';
 export type { HolderInfo, LockInfo, RequestInfo, WaiterInfo } from './watching/locks.js';
 export type { ServerInfo } from './watching/servers.js';

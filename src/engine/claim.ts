@@ -1,6 +1,6 @@
-import type { Mode } from '../redis/asks.js';
+import type { Mode } from '../backends/redis/asks.js';
 
-export { AT_LATCH, EXCLUSIVE, type Mode, SHARED, SPINNING } from '../redis/asks.js';
+export { AT_LATCH, EXCLUSIVE, type Mode, SHARED, SPINNING } from '../backends/redis/asks.js';
 
 /** What a lock object asks for, the same on every call. */
 export interface Claim {

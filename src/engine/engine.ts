@@ -1,11 +1,11 @@
+import { type Ask, EXCLUSIVE, type Mode } from '../backends/redis/asks.js';
+import { RedissonLayout } from '../backends/redis/layout.js';
+import type { Session } from '../backends/redis/operation.js';
+import type { Message, Reply } from '../backends/redis/protocol.js';
+import { Store, type StoreSettings } from '../backends/redis/store.js';
+import type { Target } from '../backends/redis/target.js';
 import { ClientClosedError } from '../errors.js';
 import type { Reporter } from '../events.js';
-import { type Ask, EXCLUSIVE, type Mode } from '../redis/asks.js';
-import { RedissonLayout } from '../redis/layout.js';
-import type { Session } from '../redis/operation.js';
-import type { Message, Reply } from '../redis/protocol.js';
-import { Store, type StoreSettings } from '../redis/store.js';
-import type { Target } from '../redis/target.js';
 import { Table } from '../support/table.js';
 import { NEVER, now } from '../support/time.js';
 import type { Claim, Taker, Terms } from './claim.js';

@@ -1,6 +1,6 @@
+import type { Ask } from '../backends/redis/asks.js';
+import type { Reply } from '../backends/redis/protocol.js';
 import { ClientClosedError } from '../errors.js';
-import type { Ask } from '../redis/asks.js';
-import type { Reply } from '../redis/protocol.js';
 import type { Engine } from './engine.js';
 import type { Alarm } from './scheduler.js';
 import type { Agent, Ticket } from './ticket.js';

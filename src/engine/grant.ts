@@ -1,6 +1,6 @@
+import { DOWNGRADED, type Mode } from '../backends/redis/asks.js';
+import type { Message, Reply } from '../backends/redis/protocol.js';
 import { ClientClosedError, KeyClashError, LockLostError } from '../errors.js';
-import { DOWNGRADED, type Mode } from '../redis/asks.js';
-import type { Message, Reply } from '../redis/protocol.js';
 import { ListNode } from '../support/list.js';
 import { now } from '../support/time.js';
 import { deadlineOf, marginOf } from './claim.js';

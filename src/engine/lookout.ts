@@ -1,5 +1,5 @@
-import type { RedissonLayout } from '../redis/layout.js';
-import type { Overhearing, Topic } from '../redis/overhearing.js';
+import type { RedissonLayout } from '../backends/redis/layout.js';
+import type { Overhearing, Topic } from '../backends/redis/overhearing.js';
 import { now } from '../support/time.js';
 import type { Claim } from './claim.js';
 import type { Engine } from './engine.js';

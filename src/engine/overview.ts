@@ -1,6 +1,6 @@
-import { EXCLUSIVE, OF_SERVER } from '../redis/asks.js';
-import type { InspectedRequest, Inspection } from '../redis/protocol.js';
-import type { Shard } from '../redis/store.js';
+import { EXCLUSIVE, OF_SERVER } from '../backends/redis/asks.js';
+import type { InspectedRequest, Inspection } from '../backends/redis/protocol.js';
+import type { Shard } from '../backends/redis/store.js';
 import type { Engine } from './engine.js';
 
 // Questions that change nothing, for operators.

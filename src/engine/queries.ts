@@ -1,5 +1,5 @@
+import type { Survey, SurveyedHolder } from '../backends/redis/protocol.js';
 import { KeyClashError } from '../errors.js';
-import type { Survey, SurveyedHolder } from '../redis/protocol.js';
 import { type Claim, EXCLUSIVE, SPINNING } from './claim.js';
 import type { Engine } from './engine.js';
 

@@ -1,6 +1,6 @@
+import type { Ask } from '../backends/redis/asks.js';
+import type { Reply } from '../backends/redis/protocol.js';
 import { ClientClosedError } from '../errors.js';
-import type { Ask } from '../redis/asks.js';
-import type { Reply } from '../redis/protocol.js';
 import { NEVER, now } from '../support/time.js';
 import type { Claim, Taker } from './claim.js';
 import type { Engine } from './engine.js';

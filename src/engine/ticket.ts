@@ -1,6 +1,6 @@
-import type { Ask } from '../redis/asks.js';
-import { Operation, type Sender, type Session } from '../redis/operation.js';
-import type { Message, Reply } from '../redis/protocol.js';
+import type { Ask } from '../backends/redis/asks.js';
+import { Operation, type Sender, type Session } from '../backends/redis/operation.js';
+import type { Message, Reply } from '../backends/redis/protocol.js';
 import type { Engine } from './engine.js';
 
 /** Whoever is in charge of a ticket at this stage of its life: a waiter, then a grant, then an errand. */

@@ -1,7 +1,7 @@
+import type { Ask } from '../backends/redis/asks.js';
+import type { Session } from '../backends/redis/operation.js';
+import type { Message, Reply } from '../backends/redis/protocol.js';
 import { LockLostError } from '../errors.js';
-import type { Ask } from '../redis/asks.js';
-import type { Session } from '../redis/operation.js';
-import type { Message, Reply } from '../redis/protocol.js';
 import { ListNode } from '../support/list.js';
 import { NEVER, now } from '../support/time.js';
 import { type Claim, deadlineOf, type Taker, type Terms } from './claim.js';

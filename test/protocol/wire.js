@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const { outputFiles } = await build({
-  entryPoints: [fileURLToPath(new URL('../../src/redis/script.ts', import.meta.url))],
+  entryPoints: [fileURLToPath(new URL('../../src/backends/redis/script.ts', import.meta.url))],
   bundle: true,
   write: false,
   format: 'esm',

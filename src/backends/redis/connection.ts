@@ -1,5 +1,5 @@
 import type { RedisOptions } from 'ioredis';
-import { now } from '../support/time.js';
+import { now } from '../../support/time.js';
 import { Census, type ReplicaSetting } from './census.js';
 import { isPermanent, outageError, Refusal, refusalError } from './failures.js';
 import { Inbox } from './inbox.js';

@@ -1,5 +1,5 @@
-import { ReplicationError } from '../errors.js';
-import { now } from '../support/time.js';
+import { ReplicationError } from '../../errors.js';
+import { now } from '../../support/time.js';
 import type { Census } from './census.js';
 import { isPermanent } from './failures.js';
 import type { Operation } from './operation.js';

@@ -1,5 +1,5 @@
 import type { ClusterOptions, RedisOptions } from 'ioredis';
-import { describe } from '../support/describe.js';
+import { describe } from '../../support/describe.js';
 import { parseUrl } from './url.js';
 
 /** An application's own ioredis client. Structural, because the classes of ioredis 5 and 6 do not match. */

@@ -1,5 +1,5 @@
 import { ReplyError } from 'ioredis';
-import { BatonError, ConnectionError, KeyClashError } from '../errors.js';
+import { BatonError, ConnectionError, KeyClashError } from '../../errors.js';
 import type { Reply } from './protocol.js';
 
 // Matched anywhere in the text, because Redis 6.2 wraps the errors of a script in its own.

@@ -1,5 +1,5 @@
-import { List, ListNode } from '../support/list.js';
-import { now } from '../support/time.js';
+import { List, ListNode } from '../../support/list.js';
+import { now } from '../../support/time.js';
 import { BATCH_SIZE, encodeBatch, splitBatch, takeBatch } from './batch.js';
 import { Connection, type ConnectionSettings, type Role } from './connection.js';
 import { clashError, outageError, REROUTED, Refusal, refusalOfEach } from './failures.js';

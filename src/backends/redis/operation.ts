@@ -1,5 +1,5 @@
-import { ListNode } from '../support/list.js';
-import { now } from '../support/time.js';
+import { ListNode } from '../../support/list.js';
+import { now } from '../../support/time.js';
 import type { Ask } from './asks.js';
 import type { Message, Reply } from './protocol.js';
 import { slotOf } from './slot.js';

@@ -1,4 +1,4 @@
-import { now } from '../support/time.js';
+import { now } from '../../support/time.js';
 import type { Socket } from './socket.js';
 
 /** How long a replica that has gone is still counted, so that a cut link does not switch confirmation off. */

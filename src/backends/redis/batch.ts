@@ -1,4 +1,4 @@
-import type { List } from '../support/list.js';
+import type { List } from '../../support/list.js';
 import type { Ask } from './asks.js';
 import type { Operation } from './operation.js';
 

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { RedisOptions } from 'ioredis';
-import { ReplicationError } from '../errors.js';
-import { now } from '../support/time.js';
+import { ReplicationError } from '../../errors.js';
+import { now } from '../../support/time.js';
 import type { ReplicaSetting } from './census.js';
 import type { Connection } from './connection.js';
 import { isPermanent, outageError, REROUTED, Refusal, refusalError } from './failures.js';

@@ -1,0 +1,40 @@
+import { AsyncResource } from 'node:async_hooks';
+import { performance } from 'node:perf_hooks';
+
+/** A timer that has been set. */
+export interface Timer {
+  cancel(): void;
+  /** Whether it keeps the process running. A new timer does. */
+  keepAlive(keep: boolean): void;
+}
+
+/** Everything that makes two runs of a client differ, so that a test can supply its own. */
+export interface Clock {
+  /** Milliseconds that never run backwards. */
+  readonly now: () => number;
+  /** Calls `callback` after `delay` ms, which may be a fraction. With 0, in the next turn of the event loop. */
+  setTimer(callback: () => void, delay: number): Timer;
+  /** From 0 up to 1, for the jitter of pauses. */
+  readonly random: () => number;
+}
+
+const atImport = new AsyncResource('Baton');
+
+/** Starts background work outside the async context of whichever caller happened to need it first. */
+export function inBackground<Result>(start: () => Result): Result {
+  return atImport.runInAsyncScope(start);
+}
+
+/** The monotonic clock. The wall clock is used for nothing. */
+export const systemClock: Clock = {
+  now: () => performance.now(),
+  random: Math.random,
+  setTimer(callback, delay) {
+    if (delay === 0) {
+      const immediate = inBackground(() => setImmediate(callback));
+      return { cancel: () => clearImmediate(immediate), keepAlive() {} };
+    }
+    const timeout = inBackground(() => setTimeout(callback, Math.ceil(delay)));
+    return { cancel: () => clearTimeout(timeout), keepAlive: (keep) => (keep ? timeout.ref() : timeout.unref()) };
+  },
+};
