@@ -12,6 +12,14 @@ local function spin(spinKey, id, ask)
     local holder = shown and { id = string.match(current, '^baton:(%S+:[%d.]+)$') or '', exclusive = true, timeLeft = ttl }
     return string.format('ok 0 {"used":0,"count":0,"holders":[%s]}', holder and cjson.encode(holder) or '')
   end
+  if verb == 'inspect' then
+    local shown = current and ask.most ~= 0 and (current == ask.owner or not ask.ofOwner)
+    local holder = shown and { id = string.match(current, '^baton:(%S+:[%d.]+)$') or '', card = '', elapsed = 0, timeLeft = ttl }
+    return string.format(
+      'ok 0 {"kind":"lock","capacity":1000000000,"used":%d,"count":0,"holders":[%s],"waiters":[]}',
+      current and 1000000000 or 0, holder and cjson.encode(holder) or ''
+    )
+  end
   if current ~= value then return verb == 'acquire' and 'refused' or 'gone' end
   if verb == 'acquire' or verb == 'renew' then
     redis.call('PEXPIRE', spinKey, math.max(ask.lease, ttl, 1))

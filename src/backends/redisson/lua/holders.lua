@@ -6,10 +6,13 @@ local function layoutOf(field)
   return not ledgerMode and 'lock' or string.sub(field, -6) == ':write' and 'write' or 'read'
 end
 
-local function withJavaHolders(ours, describe)
+local function withJavaHolders(ours, describe, most)
   local entries = { ours ~= '' and ours or nil }
   local timeLeft = java and redis.call('PTTL', ledger)
+  local room = most and most - #cjson.decode('[' .. ours .. ']') or math.huge
   for field in pairs(java or {}) do
+    if room == 0 then break end
+    room = room - 1
     entries[#entries + 1] = cjson.encode(describe(field, layoutOf(field) ~= 'read', timeLeft))
   end
   return table.concat(entries, ',')
@@ -22,11 +25,11 @@ function listHolders(ask)
   end)
 end
 
-function describeLists(lists)
-  if lists[1] ~= HOLDERS then return describeOurLists(lists) end
-  return withJavaHolders(describeOurLists(lists), function(field, exclusive, timeLeft)
-    return { card = '! 0  Redisson ' .. field, weight = not exclusive and 1 or nil, elapsed = 0, timeLeft = timeLeft }
-  end)
+function describeLists(lists, most)
+  if lists[1] ~= HOLDERS then return describeOurLists(lists, most) end
+  return withJavaHolders(describeOurLists(lists, most), function(field, exclusive, timeLeft)
+    return { id = '!' .. field, card = '! 0  Redisson ' .. field, weight = not exclusive and 1 or nil, elapsed = 0, timeLeft = timeLeft }
+  end, most)
 end
 
 function verbs.evict(id)
