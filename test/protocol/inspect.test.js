@@ -71,7 +71,8 @@ test('a spin lock is shown as a lock', async () => {
   const kind = 'spin';
   const free = { kind: 'lock', capacity: WHOLE, used: 0, count: 0, holders: [], waiters: [] };
   expect(await inspect('spun', { kind })).toEqual(free);
-  await send(acquire('spun', 1, { kind }), acquire('spun by name', 2, { kind, owner: 'a' }));
+  await server.admin.set('spun', 'baton:ann:1', 'PX', lease);
+  await server.admin.set('spun by name', 'a', 'PX', lease);
 
   const holder = { id: 'ann:1', card: '', elapsed: 0, timeLeft: expect.any(Number) };
   expect(await inspect('spun', { kind })).toEqual({ ...free, used: WHOLE, holders: [holder] });
