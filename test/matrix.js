@@ -11,7 +11,7 @@ const USAGE = `Usage: npm run test:matrix -- [--all] [--list] [filter...] [-- vi
 
   --all    Every pair of server and Node, not just enough runs to cover each once
   --list   Name the runs and stop
-  filter   Only the runs whose name has all of these words: redis-6.2, valkey, node-24, ioredis-5`;
+  filter   Only the runs whose name has all of these words: redis-6.2, valkey, node-26, ioredis-5`;
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const CACHE = join(ROOT, '.cache', 'matrix');
@@ -22,7 +22,7 @@ const SERVERS = {
   'redis-8': { spec: 'redis-server=8', program: 'redis-server' },
   valkey: { spec: 'valkey-server', program: 'valkey-server' },
 };
-const NODES = { 'node-20': 'node@20', 'node-24': 'node@24' };
+const NODES = { 'node-20': 'node@20', 'node-26': 'node@26' };
 
 const exec = promisify(execFile);
 
