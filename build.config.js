@@ -1,6 +1,7 @@
 import { execSync } from 'node:child_process';
 import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
+import { luaScripts } from './build/lua-scripts.js';
 
 const common = { bundle: true, platform: 'node', target: 'node20.19' };
 const formats = {
@@ -17,7 +18,7 @@ for (const [format, { type, external }] of Object.entries(formats)) {
     outdir,
     format,
     external,
-    loader: { '.lua': 'text' },
+    define: { LUA_SCRIPTS: JSON.stringify(luaScripts) },
   });
   writeFileSync(`${outdir}/package.json`, JSON.stringify({ type }));
   execSync(`tsc --emitDeclarationOnly --noCheck --outDir ${outdir}`, { stdio: 'inherit' });

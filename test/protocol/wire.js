@@ -1,20 +1,7 @@
 // Speaks to the real script as docs/protocol.md describes, with none of the client in between.
-import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { luaScripts } from '../../build/lua-scripts.js';
 
-const { outputFiles } = await build({
-  entryPoints: [fileURLToPath(new URL('../../src/backends/redis/script.ts', import.meta.url))],
-  bundle: true,
-  write: false,
-  format: 'esm',
-  platform: 'node',
-  loader: { '.lua': 'text' },
-});
-const { ownScript } = await import(
-  `data:text/javascript;base64,${Buffer.from(outputFiles[0].text).toString('base64')}`
-);
-
-export const SCRIPT = ownScript().text;
+export const SCRIPT = luaScripts.own;
 export const CHANNEL_PREFIX = 'inbox:';
 
 export async function serverTime(redis) {

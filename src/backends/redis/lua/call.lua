@@ -1,31 +1,34 @@
--- What every part of the script knows about this call. docs/protocol.md describes the wire and the hash.
--- A free lock is all fixed cost, so nothing is parsed or asked here until some part needs it.
+-- Gives this call's header, the server's clock, and the lines of the reply.
+-- A free lock is all fixed cost, so nothing is parsed or asked here until a module needs it.
 --
--- KEYS  one key per operation, in order
--- ARGV  card       "<client id>[<hash tag of its sharded channel>] <pid> <host> <label>"
---       caller     JSON: { commandTimeout, channelPrefix, listening }
---       serial     echoed in the reply
---       voidAfter  the server time after which this call must take nothing
---       then runs of operations (see batch.lua)
+-- KEYS  one key per command, in order
+-- ARGV  the four values below, and then the commands (see batch.lua)
 
-local card, callerJson, serial, voidAfter = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
-local FIRST_RUN = 5
+local call = {}
 
--- A lock that only one request has touched is one field, this plus its id, and the key's TTL is its expiry.
-local SOLE = 'baton1='
+-- "<client id>[<hash tag of its sharded channel>] <pid> <host> <label>"
+call.clientInfo = ARGV[1]
+-- See caller.lua.
+call.settingsJson = ARGV[2]
+-- ARGV[3] is a serial number, which the reply's first line echoes.
+-- The server time after which this call must do nothing, since its client has given up on it.
+call.voidAfter = ARGV[4]
+call.FIRST_RUN = 5
 
-local replies = { serial }
-local time, now, late
--- The lock whose changes are not saved yet. No shortcut may touch it.
-local openKey
+-- The reply to the command on KEYS[n] is line n + 1.
+call.replies = { ARGV[3] }
 
-local function readClock()
-  if time then return end
-  time = redis.call('TIME')
-  now = time[1] * 1000 + math.floor(time[2] / 1000)
-  late = now > voidAfter + 0
-  replies[1] = serial .. ' ' .. time[1] .. ' ' .. time[2]
+-- These are set by `readClock`: the reply of TIME, the same in ms, and whether `voidAfter` has passed.
+call.time = nil
+call.now = nil
+call.late = nil
+
+function call.readClock()
+  if call.time then return end
+  call.time = redis.call('TIME')
+  call.now = call.time[1] * 1000 + math.floor(call.time[2] / 1000)
+  call.late = call.now > call.voidAfter + 0
+  call.replies[1] = call.replies[1] .. ' ' .. call.time[1] .. ' ' .. call.time[2]
 end
 
--- The parts that script.ts puts inside functions, to be built by the first operation that needs them.
-local buildGeneralPath, buildQueue, addRarerVerbs
+return call

@@ -1,72 +1,65 @@
--- The clients with requests in this lock: whether they are alive, and how to reach them.
+-- Gives the clients that have requests in this lock: whether they are alive, and how to reach them.
+-- Each `id` here is a request's, which starts with its client's id. A record's `card` is the client info.
 
--- A waiting client checks in every second; after this much silence its waiters lapse.
-local LAPSE = 5000
+local call = require('redis.call')
+local caller = require('redis.caller')
+local format = require('redis.format')
+local hash = require('redis.hash')
 
-local ownId = string.match(card, '^[^ {]+')
-local letters, gone = {}, {}
+local clients = {}
 
-local function clientField(id)
+-- By client info, so that Redis is asked about each subscriber once per call.
+local unsubscribed = {}
+
+function clients.fieldOf(id)
   return '@' .. string.match(id, '^[^:]*')
 end
 
--- The client's id, which names its channel, and on Cluster the tag of the channel's sharded form.
-local function inboxOf(clientCard)
-  return string.match(clientCard, '^([^ {]+)(%S*)')
+-- Returns the client's id, which names its channel, and the hash tag of its sharded channel or else ''.
+function clients.parseInfo(clientInfo)
+  return string.match(clientInfo, '^([^ {]+)(%S*)')
 end
 
-local function checkIn(id)
-  local field = clientField(id)
-  if not get(field) then return end
-  local client = edit(field)
-  client.card, client.seen, client.listening = card, now, caller.listening
+-- Notes that the caller, whose request this is, is still alive.
+function clients.checkIn(id)
+  local field = clients.fieldOf(id)
+  if not hash.get(field) then return end
+  local client = hash.edit(field)
+  client.card, client.seen, client.listening = call.clientInfo, call.now, caller.settings.listening
 end
 
-local function enrol(id, clientCard)
-  local field = clientField(id)
-  local client = put(field, get(field) or { card = clientCard, seen = now, requests = 0 })
+function clients.addRequest(id, clientInfo)
+  local field = clients.fieldOf(id)
+  local client = hash.put(field, hash.get(field) or { card = clientInfo, seen = call.now, requests = 0 })
   client.requests = client.requests + 1
 end
 
-local function dismiss(id)
-  local field = clientField(id)
-  local client = edit(field)
+function clients.removeRequest(id)
+  local field = clients.fieldOf(id)
+  local client = hash.edit(field)
   client.requests = client.requests - 1
-  if client.requests == 0 then put(field, false) end
+  if client.requests == 0 then hash.put(field, false) end
 end
 
--- PUBLISH's own count would include pattern subscribers. Where Redis will not say, the subscriber is there.
-local function subscriberIsGone(channel, tag)
+-- PUBLISH's own count would include pattern subscribers. If Redis refuses to say, the subscriber counts as there.
+local function hasNoSubscriber(channel, tag)
   if tag == '' then return redis.pcall('PUBSUB', 'NUMSUB', channel)[2] == 0 end
   -- SPUBLISH fails if the channel is on another node, as it is after this lock's slot has moved.
-  return redis.pcall('PUBSUB', 'SHARDNUMSUB', channel .. tag)[2] == 0 and redis.pcall('SPUBLISH', channel .. tag, '') == 0
+  local sharded = channel .. tag
+  return redis.pcall('PUBSUB', 'SHARDNUMSUB', sharded)[2] == 0 and redis.pcall('SPUBLISH', sharded, '') == 0
 end
 
-local function isDead(id)
-  local client = get(clientField(id))
-  local clientId, tag = inboxOf(client.card)
-  if clientId == ownId then return false end
-  if client.seen + LAPSE < now then return true end
+-- Whether the request's client has been silent for too long, or was subscribed and no longer is.
+function clients.isDead(id)
+  local client = hash.get(clients.fieldOf(id))
+  local clientId, tag = clients.parseInfo(client.card)
+  if clientId == caller.id then return false end
+  if client.seen + format.WAITER_TIMEOUT < call.now then return true end
   if not client.listening then return false end
-  if gone[client.card] == nil then gone[client.card] = subscriberIsGone(caller.channelPrefix .. clientId, tag) end
-  return gone[client.card]
-end
-
-local function tell(id, message)
-  local recipient = get(clientField(id)).card
-  local lines = letters[recipient] or {}
-  letters[recipient], lines[#lines + 1] = lines, message
-end
-
--- Only once the hash is written. The caller's own messages ride on the reply.
-local function sendLetters(ownMessages)
-  for recipient, lines in pairs(letters) do
-    local clientId, tag = inboxOf(recipient)
-    local channel, letter = caller.channelPrefix .. clientId, table.concat(lines, '\n')
-    if clientId == ownId then
-      ownMessages[#ownMessages + 1] = letter
-    elseif tag == '' or redis.pcall('SPUBLISH', channel .. tag, letter) ~= 1 then
-      redis.pcall('PUBLISH', channel, letter)
-    end
+  if unsubscribed[client.card] == nil then
+    unsubscribed[client.card] = hasNoSubscriber(caller.settings.channelPrefix .. clientId, tag)
   end
+  return unsubscribed[client.card]
 end
+
+return clients

@@ -1,90 +1,94 @@
--- Who holds the lock, and until when. The queue knows holders through these functions alone.
--- `state.earliest` and `state.latest` bound the holders' expiries, so that no operation has to visit them all.
+-- Gives who holds the lock, and until when.
+-- `state.earliest` and `state.latest` bound the holders' expiries, so that no command has to visit them all.
 
--- The capacity of a lock. A reader weighs 1 and an exclusive holder all of it.
-local WHOLE = 1000000000
--- Holders visited per millisecond, at most, when very many lapse one after another.
+local call = require('redis.call')
+local clients = require('redis.clients')
+local format = require('redis.format')
+local hash = require('redis.hash')
+local lists = require('redis.lists')
+local mode = require('mode')
+local owners = require('redis.owners')
+
+local holders = {}
+
+-- The most holders to visit per ms, when very many lapse one after another.
 local SWEEP_RATE = 20
 
-local function fits(request)
-  return state.used + request.weight <= state.capacity
-end
-
-local function isFull()
-  return state.used >= state.capacity
-end
-
--- The counter covers a clock that steps back, and the clock covers a counter that expired or was lost.
-local function issueToken(holder)
-  state.token = math.max((state.token or 0) + 1, time[1] * 1000000 + time[2])
-  holder.token = state.token
-end
-
-local function addHolder(id, request, expiry)
-  request.since, request.expiry, request.lease = now, expiry, nil
-  if request.fenced then issueToken(request) end
-  if request.owner then put(ownerField(request.owner, request.weight), { holder = id }) end
-  append(HOLDERS, id, request)
+-- Makes a request that is in no list a holder.
+function holders.add(id, request, expiry)
+  local state = hash.state
+  request.since, request.expiry, request.lease = call.now, expiry, nil
+  if request.fenced then request.token = mode.nextToken() end
+  if request.owner then hash.put(owners.fieldOf(request.owner, request.weight), { holder = id }) end
+  lists.append(format.HOLDERS, id, request)
   state.used = state.used + request.weight
   state.earliest = math.min(state.earliest or expiry, expiry)
   state.latest = math.max(state.latest or expiry, expiry)
+  mode.holderAdded()
 end
 
--- Never shortens, so a renewal that arrives late is harmless.
-local function prolong(id, lease)
-  local holder = edit(id)
+-- Renews the hold that `id` has or shares, and gives it a token if `fenced` and it has none.
+-- It never shortens a lease, so a renewal that arrives late is harmless.
+function holders.renew(id, lease, fenced)
+  local state, holder = hash.state, hash.edit(id)
   if holder.shares then
-    holder.expiry = math.max(holder.expiry, now + lease)
-    holder = edit(holder.shares)
+    holder.expiry = math.max(holder.expiry, call.now + lease)
+    holder = hash.edit(holder.shares)
   end
-  holder.expiry = math.max(holder.expiry, now + lease)
+  holder.expiry = math.max(holder.expiry, call.now + lease)
   state.latest = math.max(state.latest, holder.expiry)
   if state.used == holder.weight then state.earliest = holder.expiry end
+  if fenced and not holder.token then holder.token = mode.nextToken() end
 end
 
-local function lighten(id, weight)
-  local holder = edit(id)
-  state.used, holder.weight = state.used - holder.weight + weight, weight
+-- Makes a hold a reader's.
+function holders.downgrade(id)
+  local holder = hash.edit(id)
+  hash.state.used, holder.weight = hash.state.used - holder.weight + 1, 1
 end
 
--- Takes a request out of the lock, wherever it stands.
-local function drop(id, request)
-  unlink(id, request)
-  put(id, false)
-  dismiss(id)
-  if request.list ~= HOLDERS then return end
-  if request.owner then dropOwner(request) end
+-- Takes a request out of the lock, whether it holds or waits.
+function holders.remove(id, request)
+  lists.unlink(id, request)
+  hash.put(id, false)
+  clients.removeRequest(id)
+  if request.list ~= format.HOLDERS then return end
+  if request.owner then owners.remove(request) end
+  local state = hash.state
   state.used = state.used - request.weight
   if state.used == 0 then state.earliest, state.latest = nil, nil end
+  mode.holderRemoved(request)
 end
 
-local function dropLapsedHolders()
-  if not state.earliest or state.earliest >= now then return end
+function holders.removeLapsed()
+  local state = hash.state
+  if not state.earliest or state.earliest >= call.now then return end
   local earliest, left = math.huge, 0
-  for id, holder in each(HOLDERS) do
-    if holder.expiry < now then
-      drop(id, holder)
+  for id, holder in lists.each(format.HOLDERS) do
+    if holder.expiry < call.now then
+      holders.remove(id, holder)
     else
       earliest, left = math.min(earliest, holder.expiry), left + 1
     end
   end
-  if left > 0 then state.earliest = math.max(earliest, now + math.floor(left / SWEEP_RATE)) end
+  if left > 0 then state.earliest = math.max(earliest, call.now + math.floor(left / SWEEP_RATE)) end
 end
 
--- The record that `id` stands for and the id that it is under, unless it is a holder whose time is up.
-local function findRequest(id)
-  local request = get(id)
-  if request and request.shares then id, request = request.shares, get(request.shares) end
-  if request and request.list == HOLDERS and request.expiry < now then return drop(id, request) end
+-- Returns the record of `id` and that id. For a sharer it returns the holder's record and id instead.
+-- A holder that has lapsed is removed, and nothing is returned.
+function holders.resolve(id)
+  local request = hash.get(id)
+  if request and request.shares then id, request = request.shares, hash.get(request.shares) end
+  if request and request.list == format.HOLDERS and request.expiry < call.now then
+    return holders.remove(id, request)
+  end
   return request, id
 end
 
--- The id under which `owner` holds the lock with that weight.
-local function findOwner(owner, weight)
-  local entry = get(ownerField(owner, weight))
-  return entry and findRequest(entry.holder) and entry.holder
+-- The ms until a holder may lapse, when the head of the queue should check in.
+function holders.untilNextExpiry()
+  local wait = hash.state.earliest and hash.state.earliest - call.now + 1 or format.WAITER_TIMEOUT
+  return math.min(wait, mode.untilNextChange() or wait)
 end
 
-local function untilNextExpiry()
-  return state.earliest and state.earliest - now + 1 or LAPSE
-end
+return holders

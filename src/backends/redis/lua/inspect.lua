@@ -1,58 +1,113 @@
--- What an operator sees. Nothing here writes.
+-- Gives the verb that reads a lock. It writes nothing, and leaves out the requests that have lapsed.
+
+local call = require('redis.call')
+local clients = require('redis.clients')
+local foreign = require('foreign')
+local format = require('redis.format')
+local hash = require('redis.hash')
+local kinds = require('redis.kinds')
+local lists = require('redis.lists')
+local owners = require('redis.owners')
+
+local inspection = {}
 
 local MOST_LISTED = 10000
 
-local function describeRequest(id, request)
-  return cjson.encode({
+-- Adds a request to `entries` as JSON, unless it has lapsed.
+local function describe(entries, id, request)
+  local client = hash.get(clients.fieldOf(id))
+  local expiry = request.list == format.HOLDERS and request.expiry or client.seen + format.WAITER_TIMEOUT
+  if expiry < call.now then return end
+  entries[#entries + 1] = cjson.encode({
     id = id,
-    card = get(clientField(id)).card,
-    weight = request.weight < WHOLE and request.weight or nil,
+    card = client.card,
+    weight = request.weight < format.WHOLE and request.weight or nil,
     owner = request.owner,
-    elapsed = now - request.since,
-    timeLeft = request.expiry and request.expiry - now,
-    -- cjson would round it to 14 digits.
+    elapsed = call.now - request.since,
+    timeLeft = request.expiry and request.expiry - call.now,
+    -- As a string, since cjson would round it to 14 digits.
     token = request.token and string.format('%d', request.token),
-    condition = string.match(request.list, '^condition:(.*)'),
+    condition = string.match(request.list, '^' .. format.CONDITION .. '(.*)'),
   })
 end
 
-local function describeLists(lists, most)
+local function describeList(entries, list, most)
+  if #entries >= most then return end
+  for id, request in lists.each(list) do
+    describe(entries, id, request)
+    if #entries >= most then return end
+  end
+end
+
+local function listHolders(command, most)
   local entries = {}
-  for _, list in ipairs(lists) do
-    for id, request in each(list) do
-      if #entries == most then break end
-      local lapsed = request.expiry and request.expiry < now or list ~= HOLDERS and get(clientField(id)).seen + LAPSE < now
-      if not lapsed then entries[#entries + 1] = describeRequest(id, request) end
-    end
+  if command.ofOwner then
+    local id = most > 0 and command.owner and owners.find(command.owner, command.weight or format.WHOLE)
+    if id then describe(entries, id, hash.get(id)) end
+    return entries
   end
-  return table.concat(entries, ',')
-end
-
-local function describeOwnersHold(ask)
-  local entry = ask.owner and ask.most ~= 0 and get(ownerField(ask.owner, ask.weight or WHOLE))
-  local holder = entry and get(entry.holder)
-  return holder and holder.expiry >= now and describeRequest(entry.holder, holder) or ''
-end
-
-local function waitingLists()
-  local waiting = {}
-  for list in pairs(state.lists) do
-    if list ~= HOLDERS and list ~= QUEUE and list ~= MEMORY then waiting[#waiting + 1] = list end
+  describeList(entries, format.HOLDERS, most)
+  for _, entry in ipairs(#entries < most and foreign.holders() or {}) do
+    if #entries < most then entries[#entries + 1] = cjson.encode(entry) end
   end
-  table.sort(waiting)
-  table.insert(waiting, 1, QUEUE)
-  return waiting
+  return entries
 end
 
--- ok 0 <JSON> | clash, only with `ask.brief`
-function verbs.inspect(_, ask)
-  local clash = ask.brief and clashWith(ask)
+-- The queue comes first, and then the conditions by name.
+local function listWaiters(most)
+  local conditions, entries = {}, {}
+  for list in pairs(hash.state.lists) do
+    if string.find(list, '^' .. format.CONDITION) then conditions[#conditions + 1] = list end
+  end
+  table.sort(conditions)
+  describeList(entries, format.QUEUE, most)
+  for _, list in ipairs(conditions) do describeList(entries, list, most) end
+  return entries
+end
+
+local function weightOfLiveHolders()
+  if not hash.state.earliest or hash.state.earliest >= call.now then return hash.state.used end
+  local used = 0
+  for _, holder in lists.each(format.HOLDERS) do
+    if holder.expiry >= call.now then used = used + holder.weight end
+  end
+  return used
+end
+
+-- `command.brief`    list no waiters, and answer with a clash if the name is in use as another kind
+-- `command.most`     the most entries in each list
+-- `command.ofOwner`  list only the hold that `command.owner` has with `command.weight`
+-- ok 0 <JSON> | clash
+function inspection.inspect(_, command)
+  local clash = command.brief and kinds.clash(command)
   if clash then return clash end
-  local most = ask.most or not ask.brief and MOST_LISTED
+  local kind, capacity, count = hash.state.kind, hash.state.capacity, hash.state.count
+  -- A name that is not in use is whatever the caller takes it for.
+  if command.brief and not count then kind, capacity = command.kind, command.permits or format.WHOLE end
+  local most = command.most or command.brief and math.huge or MOST_LISTED
   return string.format(
     'ok 0 {"kind":"%s","capacity":%d,"used":%d,"count":%d,"holders":[%s],"waiters":[%s]}',
-    state.kind or 'lock', state.capacity, usedByValidHolders(), state.count or 0,
-    ask.ofOwner and describeOwnersHold(ask) or describeLists({ HOLDERS }, most),
-    (ask.brief or ask.ofOwner) and '' or describeLists(waitingLists(), most)
+    kind or 'lock',
+    capacity,
+    weightOfLiveHolders(),
+    count or 0,
+    table.concat(listHolders(command, most), ','),
+    (command.brief or command.ofOwner) and '' or table.concat(listWaiters(most), ',')
   )
 end
+
+-- A brief inspection in an older shape.
+function inspection.survey(_, command)
+  local clash = kinds.clash(command)
+  if clash then return clash end
+  local wanted = { ofOwner = command.owner, owner = command.owner, weight = command.weight }
+  local entries = listHolders(wanted, command.most or math.huge)
+  for at, entry in ipairs(entries) do
+    local holder = cjson.decode(entry)
+    entries[at] = cjson.encode({ id = holder.id, exclusive = not holder.weight, timeLeft = holder.timeLeft })
+  end
+  local used, count = weightOfLiveHolders(), hash.state.count or 0
+  return string.format('ok 0 {"used":%d,"count":%d,"holders":[%s]}', used, count, table.concat(entries, ','))
+end
+
+return inspection

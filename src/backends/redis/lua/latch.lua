@@ -1,16 +1,29 @@
--- A latch is a lock with no capacity while its count is set. Its waiters queue as readers do.
+-- Gives the verb of a latch, which is a lock with no capacity while its count is set. Its waiters queue as readers do.
 
+local format = require('redis.format')
+local hash = require('redis.hash')
+local kinds = require('redis.kinds')
+local once = require('redis.once')
+local queue = require('redis.queue')
+
+local latch = {}
+
+-- A count of nil opens the latch.
 local function setCount(count)
-  state.count, state.capacity = count, count and 0 or WHOLE
-  grantFromHead()
+  hash.state.count, hash.state.capacity = count, count and 0 or format.WHOLE
+  queue.grant()
   return 'ok'
 end
 
--- Sets the count to `ask.set`, clears it with `ask.clear`, or else counts down. ok | gone, if there was nothing to do
-verbs.count = once(function(ask)
-  local clash = clashWith(ask)
+-- Sets the count to `command.set`, clears it with `command.clear`, or else counts down.
+-- ok | gone, if there was nothing to do
+latch.count = once.verb(function(command)
+  local clash = kinds.claim(command)
   if clash then return clash end
-  if ask.set then return state.count and 'gone' or setCount(ask.set) end
-  if not state.count then return 'gone' end
-  return setCount(not ask.clear and state.count > 1 and state.count - 1 or nil)
+  local count = hash.state.count
+  if command.set then return count and 'gone' or setCount(command.set) end
+  if not count then return 'gone' end
+  return setCount(not command.clear and count > 1 and count - 1 or nil)
 end)
+
+return latch

@@ -1,48 +1,53 @@
--- Doubly linked lists of records, so that joining and leaving cost the same however many wait.
+-- Gives doubly linked lists of records, so that joining and leaving cost the same however many wait.
+-- `state.lists` has the first and last id of each list that is not empty.
 
-local HOLDERS, QUEUE, MEMORY = 'holders', 'queue', 'memory'
+local hash = require('redis.hash')
 
-local function first(list)
-  local ends = state.lists[list]
+local lists = {}
+
+function lists.first(list)
+  local ends = hash.state.lists[list]
   return ends and ends[1]
 end
 
-local function last(list)
-  local ends = state.lists[list]
+function lists.last(list)
+  local ends = hash.state.lists[list]
   return ends and ends[2]
 end
 
-local function append(list, id, record)
-  local ends = state.lists[list]
+function lists.append(list, id, record)
+  local ends = hash.state.lists[list]
   record.list, record.prev, record.next = list, ends and ends[2], nil
   if ends then
-    edit(ends[2]).next = id
+    hash.edit(ends[2]).next = id
     ends[2] = id
   else
-    state.lists[list] = { id, id }
+    hash.state.lists[list] = { id, id }
   end
-  put(id, record)
+  hash.put(id, record)
 end
 
--- The head's `prev` is left stale and never read, which spares each hand-off a read and a write.
-local function unlink(id, record)
-  local ends = state.lists[record.list]
+-- A new head's `prev` is left stale and is never read. That saves each hand-off a read and a write.
+function lists.unlink(id, record)
+  local ends = hash.state.lists[record.list]
   if ends[1] == id then
-    if record.next then ends[1] = record.next else state.lists[record.list] = nil end
+    if record.next then ends[1] = record.next else hash.state.lists[record.list] = nil end
     return
   end
-  edit(record.prev).next = record.next
-  if record.next then edit(record.next).prev = record.prev else ends[2] = record.prev end
+  hash.edit(record.prev).next = record.next
+  if record.next then hash.edit(record.next).prev = record.prev else ends[2] = record.prev end
 end
 
 -- Iterates over ids and records. The current one may be unlinked.
-local function each(list)
-  local upcoming = first(list)
+function lists.each(list)
+  local upcoming = lists.first(list)
   return function()
     local id = upcoming
     if not id then return end
-    local record = get(id)
+    local record = hash.get(id)
     upcoming = record.next
     return id, record
   end
 end
+
+return lists

@@ -1,79 +1,114 @@
--- Opens a lock, runs verbs on it and saves it.
+-- Gives the three steps of a command on a lock's hash: open it, run a verb on it, and save it.
 
--- How long the last token is kept once the clock has passed it.
+local call = require('redis.call')
+local clients = require('redis.clients')
+local format = require('redis.format')
+local hash = require('redis.hash')
+local holders = require('redis.holders')
+local lists = require('redis.lists')
+local memory = require('redis.memory')
+local messages = require('redis.messages')
+local mode = require('mode')
+local owners = require('redis.owners')
+local queue = require('redis.queue')
+local verbs = require('redis.verbs')
+
+local lock = {}
+
+-- For how many ms the last token is kept once the clock has passed it.
 local TOKEN_MEMORY = 3600000
 -- A latch waits to be counted down, so its key stays as long as any lease can: ten years.
 local LATCH_LIFE = 315360000000
 
-local existed, written, formerHead, formerEarliest
+local commonVerbs = { acquire = verbs.acquire, renew = verbs.renew, release = verbs.release }
+local rareVerbs
 
--- Raises if the key holds anything else.
-local function adoptSoleHolder(size)
-  local sole = size == 1 and redis.call('HGETALL', key)
-  local id = sole and string.match(sole[1], '^' .. SOLE .. '(.*)')
-  local seconds, micros, json, holderCard = string.match(id and sole[2] or '', '^(%d+) (%d+) ([^\n]*)\n(.*)')
-  if not json then error('WRONGTYPE', 0) end
-  local ask = cjson.decode(json)
-  local holder = { weight = ask.weight or WHOLE, owner = ask.owner }
-  clashWith(ask)
-  -- Before Redis 7.2 a TTL runs on during a script. Reading the clock after it errs towards a later expiry.
-  local ttl, clock = redis.call('PTTL', key), redis.call('TIME')
-  addHolder(id, holder, ttl + clock[1] * 1000 + math.floor(clock[2] / 1000))
-  holder.since = seconds * 1000 + math.floor(micros / 1000)
-  enrol(id, holderCard)
-  put(sole[1], false)
+local function loadRareVerbs()
+  local conditions = require('redis.conditions')
+  local inspection = require('redis.inspect')
+  local latch = require('redis.latch')
+  local outside = require('redis.outside')
+  return {
+    park = conditions.park,
+    wake = conditions.wake,
+    signal = conditions.signal,
+    inspect = inspection.inspect,
+    survey = inspection.survey,
+    count = latch.count,
+    evict = outside.evict,
+    nudge = outside.nudge,
+  }
 end
 
-local function open(lockKey, id)
-  key, records, changed, letters, written = lockKey, {}, {}, {}, false
-  local client = clientField(id)
-  local packedState, packedRequest, packedClient = unpack(redis.call('HMGET', key, STATE, id, client))
-  local size = not packedState and redis.call('HLEN', key)
-  existed = size ~= 0
-  state = packedState and cmsgpack.unpack(packedState) or { capacity = WHOLE, used = 0, lists = {} }
-  if type(state) ~= 'table' or not state.lists then error('WRONGTYPE', 0) end
-  records[id] = packedRequest and cmsgpack.unpack(packedRequest)
-  records[client] = packedClient and cmsgpack.unpack(packedClient)
-  if size and size > 0 then adoptSoleHolder(size) end
-  formerHead, formerEarliest = first(QUEUE), state.earliest
-end
+-- Whether the open lock has to be saved, and how it stood when it was opened.
+local changed, formerHead, formerEarliest
 
-local function run(id, ask)
-  local verb = ask.verb
-  if not verbs[verb] then addRarerVerbs() end
-  if verb ~= 'survey' and verb ~= 'inspect' then
-    written = true
-    dropLapsedHolders()
+-- `id` is the request of the first command. Raises if the key holds anything but a lock.
+function lock.open(key, id)
+  messages.reset()
+  local sizeWithoutState = hash.open(key, id, clients.fieldOf(id))
+  if sizeWithoutState then
+    local soleHolder = require('redis.sole-holder')
+    soleHolder.convert(sizeWithoutState)
   end
-  return verbs[verb](id, ask)
+  changed, formerHead, formerEarliest = false, lists.first(format.QUEUE), hash.state.earliest
+  local holdersHaveLost = mode.open()
+  if not holdersHaveLost then return end
+  changed = true
+  for holderId, holder in lists.each(format.HOLDERS) do
+    if holder.expiry >= call.now then owners.notify('evicted', holderId) end
+    holders.remove(holderId, holder)
+  end
+  queue.grant()
+end
+
+-- Returns the command's reply.
+function lock.run(id, command)
+  local verb = commonVerbs[command.verb]
+  if not verb then
+    rareVerbs = rareVerbs or loadRareVerbs()
+    verb = rareVerbs[command.verb]
+  end
+  mode.beforeCommand(command)
+  if command.verb ~= 'inspect' and command.verb ~= 'survey' then
+    changed = true
+    holders.removeLapsed()
+  end
+  return verb(id, command)
 end
 
 -- The key lasts as long as anything in it matters.
 local function timeToLive()
+  local state = hash.state
   if state.count then return LATCH_LIFE end
-  local longest = state.token and math.max(math.floor(state.token / 1000) + TOKEN_MEMORY - now, 0) or 0
+  local longest = state.token and math.max(math.floor(state.token / 1000) + TOKEN_MEMORY - call.now, 0) or 0
   for list, ends in pairs(state.lists) do
-    local needed = LAPSE
-    if list == HOLDERS then needed = state.latest - now + 1 end
-    if list == MEMORY then needed = get(ends[2]).expiry - now + 1 end
+    local needed = format.WAITER_TIMEOUT
+    if list == format.HOLDERS then needed = state.latest - call.now + 1 end
+    if list == format.MEMORY then needed = hash.get(ends[2]).expiry - call.now + 1 end
     longest = math.max(longest, needed)
   end
   return longest
 end
 
-local function save(ownMessages)
-  if not written then return end
-  forgetOldIds()
-  warnHeadOfExpiry(formerHead, formerEarliest)
-  local ttl = timeToLive()
-  -- A server that is out of memory lets a script go on once it has written, and PEXPIRE is always allowed.
-  -- So a lock that exists can still be renewed and released there.
-  -- A TTL that runs out while PEXPIRE sets it deletes the key, which the writes would then remake in part.
-  local safeTtl = ttl > 0 and math.max(ttl, LAPSE) or 0
-  if existed then redis.call('PEXPIRE', key, safeTtl) end
+-- Writes the open lock and sends its messages. The caller's own are added to `callerMessages`.
+function lock.save(callerMessages)
+  if not changed then return end
+  local leastTtl = mode.save() or 0
+  memory.forgetExpired()
+  queue.warnHead(formerHead, formerEarliest)
+  local ttl = math.max(timeToLive(), leastTtl)
+  -- PEXPIRE comes first for a server that is out of memory: it is always allowed, and a script that has written
+  -- may go on. So a lock that exists can still be renewed and released there.
+  -- This first TTL is never a short one. One that ran out while PEXPIRE set it would delete the key, and the writes
+  -- would then remake part of it, with no TTL.
+  local firstTtl = ttl > 0 and math.max(ttl, format.WAITER_TIMEOUT) or 0
+  if hash.existed then redis.call('PEXPIRE', hash.key, firstTtl) end
   if ttl > 0 then
-    writeRecords()
-    if not existed or ttl < safeTtl then redis.call('PEXPIRE', key, ttl) end
+    hash.write()
+    if not hash.existed or ttl < firstTtl then redis.call('PEXPIRE', hash.key, ttl) end
   end
-  sendLetters(ownMessages)
+  messages.send(callerMessages)
 end
+
+return lock

@@ -1,10 +1,19 @@
--- Makes a verb of an action that must count once, however often it is sent.
-local function once(act)
-  return function(id, ask)
-    local known = get(id)
+-- Gives a way to make a verb that acts once for each id, however often it is sent.
+
+local hash = require('redis.hash')
+local memory = require('redis.memory')
+
+local once = {}
+
+-- `act` takes the command and returns the reply. A repeat gets the same reply.
+function once.verb(act)
+  return function(id, command)
+    local known = hash.get(id)
     if known then return known.reply end
-    local reply = act(ask)
-    remember(id, reply)
+    local reply = act(command)
+    memory.remember(id, reply)
     return reply
   end
 end
+
+return once

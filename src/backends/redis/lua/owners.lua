@@ -1,37 +1,55 @@
--- Named owners. An owner's first request is the holder. Its later ones share that hold: each has a record
--- that points at it, so that its client can renew it and is told what becomes of it.
+-- Gives named owners. An owner's first request is the holder, and its later ones share that hold.
+-- Each sharer has a record that points at the holder, so that its client can renew the hold and hears what happens.
 
-local function ownerField(owner, weight)
+local call = require('redis.call')
+local clients = require('redis.clients')
+local hash = require('redis.hash')
+local messages = require('redis.messages')
+
+local owners = {}
+
+-- The field that says under which id an owner holds the lock with that weight.
+function owners.fieldOf(owner, weight)
   return string.format('=%d %s', weight, owner)
 end
 
-local function unshare(id, holderId)
-  local holder = edit(holderId)
-  holder.sharers[id] = nil
-  if not next(holder.sharers) then holder.sharers = nil end
-  put(id, false)
-  dismiss(id)
+-- Returns the id of the owner's hold with that weight, which may have lapsed.
+function owners.find(owner, weight)
+  local entry = hash.get(owners.fieldOf(owner, weight))
+  return entry and hash.get(entry.holder) and entry.holder
 end
 
-local function share(id, holderId, expiry)
-  local holder = edit(holderId)
+function owners.unshare(id, holderId)
+  local holder = hash.edit(holderId)
+  holder.sharers[id] = nil
+  if not next(holder.sharers) then holder.sharers = nil end
+  hash.put(id, false)
+  clients.removeRequest(id)
+end
+
+function owners.share(id, holderId, expiry)
+  local holder = hash.edit(holderId)
   for sharer in pairs(holder.sharers or {}) do
-    if get(sharer).expiry < now then unshare(sharer, holderId) end
+    if hash.get(sharer).expiry < call.now then owners.unshare(sharer, holderId) end
   end
   holder.sharers = holder.sharers or {}
   holder.sharers[id] = true
-  put(id, { shares = holderId, expiry = expiry })
+  hash.put(id, { shares = holderId, expiry = expiry })
 end
 
-local function tellTakers(holderId, format)
-  tell(holderId, string.format(format, holderId))
-  for sharer in pairs(get(holderId).sharers or {}) do tell(sharer, string.format(format, sharer)) end
+-- Adds a message for a holder and for each request that shares its hold.
+function owners.notify(kind, holderId, detail)
+  messages.add(kind, holderId, detail)
+  for sharer in pairs(hash.get(holderId).sharers or {}) do messages.add(kind, sharer, detail) end
 end
 
-local function dropOwner(holder)
-  put(ownerField(holder.owner, holder.weight), false)
+-- Removes the owner's field and the sharers of a hold that has ended.
+function owners.remove(holder)
+  hash.put(owners.fieldOf(holder.owner, holder.weight), false)
   for sharer in pairs(holder.sharers or {}) do
-    put(sharer, false)
-    dismiss(sharer)
+    hash.put(sharer, false)
+    clients.removeRequest(sharer)
   end
 end
+
+return owners

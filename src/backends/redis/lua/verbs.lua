@@ -1,5 +1,15 @@
--- The operations. Each takes a request's id and the terms it was sent with, returns one line, and may run
--- twice, late or out of order.
+-- Gives the three common verbs. A verb takes a request's id and the command, and returns one line of the reply.
+-- Every verb may run twice, late or out of order.
+
+local clients = require('redis.clients')
+local format = require('redis.format')
+local hash = require('redis.hash')
+local holders = require('redis.holders')
+local kinds = require('redis.kinds')
+local lists = require('redis.lists')
+local memory = require('redis.memory')
+local owners = require('redis.owners')
+local queue = require('redis.queue')
 
 local verbs = {}
 
@@ -7,74 +17,78 @@ local function withToken(outcome, holder)
   return holder.token and string.format('%s %d', outcome, holder.token) or outcome
 end
 
--- Prolongs the hold that `id` has or shares, and gives it a token if only now one is wanted.
-local function keep(id, holder, holderId, ask)
-  prolong(id, ask.lease)
-  if ask.fenced and not holder.token then issueToken(edit(holderId)) end
-end
-
--- Joins the queue, or reports on a request that already has: this is also the check-in.
+-- Joins the queue, or reports on a request that already has. A waiter checks in by repeating it.
 -- granted [token] | queued <ms to next expiry> <id ahead>   the request is new
 -- found [token]   | waiting <ms to next expiry>             it was known
--- refused                                                   `ask.last` and not granted: it has left
-function verbs.acquire(id, ask)
-  local known = findRequest(id)
-  if known and known.list == MEMORY then return known.reply end
-  local clash = not known and clashWith(ask)
+-- refused                                                   `command.last` and not granted: it has left the queue
+function verbs.acquire(id, command)
+  local known = holders.resolve(id)
+  if known and known.list == format.MEMORY then return known.reply end
+  local clash = not known and kinds.claim(command)
   if clash then return clash end
-  checkIn(id)
-  local request = known or enqueue(QUEUE, id, ask)
-  local holderId = id
-  grantFromHead(id)
-  if ask.owner then
-    if get(id).list == QUEUE then admitOwner(id, request) end
-    request, holderId = findRequest(id)
+  clients.checkIn(id)
+  local request = known or queue.add(format.QUEUE, id, command)
+  queue.grant(id)
+  if command.owner then
+    if hash.get(id).list == format.QUEUE then queue.admitOwner(id, request) end
+    request = holders.resolve(id)
   end
-  if request.list == HOLDERS then
-    keep(id, request, holderId, ask)
+  if request.list == format.HOLDERS then
+    holders.renew(id, command.lease, command.fenced)
     return withToken(known and 'found' or 'granted', request)
   end
-  if ask.last then
-    drop(id, request)
-    grantFromHead()
+  if command.last then
+    holders.remove(id, request)
+    queue.grant()
     return 'refused'
   end
-  if known then return string.format('waiting %d', request.list == QUEUE and untilNextExpiry() or LAPSE) end
-  local ahead = first(QUEUE) == id and last(HOLDERS) or request.prev
-  return string.format('queued %d %s', untilNextExpiry(), ahead or '')
+  if known then
+    local wait = request.list == format.QUEUE and holders.untilNextExpiry() or format.WAITER_TIMEOUT
+    return string.format('waiting %d', wait)
+  end
+  local ahead = lists.first(format.QUEUE) == id and lists.last(format.HOLDERS) or request.prev
+  return string.format('queued %d %s', holders.untilNextExpiry(), ahead or '')
 end
 
--- `ask.announce`: it comes from a named owner elsewhere, so those who took the hold are told.
+-- Lengthens a hold. With `command.announce` it comes from the named owner in another client, so the requests that
+-- have the hold are told.
 -- ok [token] | gone
-function verbs.renew(id, ask)
-  local request, holderId = findRequest(id)
-  local held = request and request.list == HOLDERS
+function verbs.renew(id, command)
+  local request, holderId = holders.resolve(id)
+  local held = request and request.list == format.HOLDERS
   if held then
-    keep(id, request, holderId, ask)
-    if ask.announce then tellTakers(holderId, string.format('extended %%s %d', ask.lease)) else checkIn(id) end
-    if ask.downgrade then lighten(id, 1) end
+    holders.renew(id, command.lease, command.fenced)
+    if command.announce then
+      owners.notify('extended', holderId, string.format('%d', command.lease))
+    else
+      clients.checkIn(id)
+    end
+    if command.downgrade then holders.downgrade(id) end
   end
-  grantFromHead()
+  queue.grant()
   return held and withToken('ok', request) or 'gone'
 end
 
--- Ends a hold or a wait. A hold that other requests share stays, unless `ask.forAll`.
--- `ask.bury`: a copy of its acquire may still be on its way. ok | gone
-function verbs.release(id, ask)
-  local request, holderId = findRequest(id)
-  if request and request.list == MEMORY then return 'gone' end
-  if request and request.sharers and not ask.forAll then
+-- Ends a hold or a wait. A hold that other requests share stays, unless `command.forAll`.
+-- With `command.bury` a copy of the acquire may still be on its way, so the id is remembered and that copy refused.
+-- ok | gone
+function verbs.release(id, command)
+  local request, holderId = holders.resolve(id)
+  if request and request.list == format.MEMORY then return 'gone' end
+  if request and request.sharers and not command.forAll then
     if holderId == id then
-      edit(id).withdrawn = true
+      hash.edit(id).withdrawn = true
       return 'ok'
     end
-    unshare(id, holderId)
-    if request.withdrawn and not request.sharers then drop(holderId, request) end
+    owners.unshare(id, holderId)
+    if request.withdrawn and not request.sharers then holders.remove(holderId, request) end
   elseif request then
-    if request.sharers then tellTakers(holderId, 'evicted %s') end
-    drop(holderId, request)
+    if request.sharers then owners.notify('evicted', holderId) end
+    holders.remove(holderId, request)
   end
-  if ask.bury then remember(id, 'refused') end
-  grantFromHead()
+  if command.bury then memory.remember(id, 'refused') end
+  queue.grant()
   return request and 'ok' or 'gone'
 end
+
+return verbs

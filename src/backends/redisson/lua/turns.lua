@@ -1,64 +1,78 @@
--- Java's waiters race for a free lock, so unbroken hand-off would starve them. While both sides wait, they take
--- turns: Baton earns a grant for each release of Java's, and when it has none left it offers the lock to Java.
+-- Gives the turns that Baton and Java take while both wait. Java's waiters race for a free lock, so unbroken
+-- hand-offs among Baton's waiters would starve them. Baton earns one grant for each release of Java's. When it has
+-- none left, it makes an offer: it leaves the lock free for a short time.
 --
--- state.credit   grants that Baton may still make in a row
--- state.debt     readers that entered with others, beyond the credit
+-- state.credit   the grants that Baton may still make in a row
+-- state.debt     the readers that entered together with others, beyond the credit
 -- state.offer    { since, to = the fair waiter that was woken, unasked = it repays a debt }
--- state.ignored  what the last offer that nobody took has earned
+-- state.ignored  the credit for the last offer that nobody took
 
--- How long an offer stands.
-local OFFER, UNASKED_OFFER = 100, 5
-local LINGER = 3
-local MOST_CREDIT, MOST_DEBT = 1000, 4
+local call = require('redis.call')
+local hash = require('redis.hash')
+local javaHash = require('redisson.java-hash')
+local signals = require('redisson.signals')
+
+local turns = {}
+
+-- For how many ms an offer stands.
+turns.OFFER = 100
+local UNASKED_OFFER = 5
+
+local MOST_CREDIT = 1000
+local MOST_DEBT = 4
 
 local function earn(grants)
-  state.credit = math.min((state.credit or 0) + grants, MOST_CREDIT)
+  hash.state.credit = math.min((hash.state.credit or 0) + grants, MOST_CREDIT)
 end
 
-local function spend(withOthers)
+-- Counts a grant of Baton's. `withOthers`: it is made together with an earlier one.
+function turns.spend(withOthers)
+  local state = hash.state
   if withOthers and not state.credit then state.debt = math.min((state.debt or 0) + 1, MOST_DEBT) end
   state.credit = state.credit and state.credit > 1 and state.credit - 1 or nil
+  state.offer = nil
 end
 
-local function offerTaken()
-  state.offer, state.ignored = nil, nil
+function turns.offerTaken()
+  hash.state.offer, hash.state.ignored = nil, nil
 end
 
--- A thread that has just unlocked is not subscribed, so a debt is offered to it unasked.
-local function countReleases(releases)
-  local debt = state.debt or 0
-  state.debt = debt > releases and debt - releases or nil
+-- Counts Java's releases, which first pay off the debt. A thread that has just unlocked is not subscribed, so while
+-- there is a debt the lock is offered without a sign that Java waits.
+function turns.countReleases(releases)
+  local debt = hash.state.debt or 0
+  hash.state.debt = debt > releases and debt - releases or nil
   if releases > debt then
     earn(releases - debt)
-  elseif not java then
-    state.offer = { since = now, unasked = true }
+  elseif not javaHash.holders then
+    hash.state.offer = { since = call.now, unasked = true }
   end
 end
 
-local function reviewOffer()
+-- Ends an offer that Java has taken, or has let pass.
+function turns.reviewOffer()
+  local state = hash.state
   local offer = state.offer
   if not offer then return end
-  if offer.to and offer.to ~= firstInFairQueue() then
-    -- That thread has been and gone unheard.
-    if not state.reserved and not (java and java[offer.to]) then earn(1) end
-    offerTaken()
-  elseif java then
-    offerTaken()
-  elseif offer.unasked and now - offer.since > UNASKED_OFFER then
+  if offer.to and offer.to ~= signals.firstFairWaiter() then
+    -- If that thread has taken the lock and released it already, no client of Baton's heard the release.
+    if not state.reserved and not (javaHash.holders and javaHash.holders[offer.to]) then earn(1) end
+    turns.offerTaken()
+  elseif javaHash.holders then
+    turns.offerTaken()
+  elseif offer.unasked and call.now - offer.since > UNASKED_OFFER then
     state.offer, state.debt = nil, nil
-  elseif now - offer.since > OFFER then
-    -- A frozen Java client must not cost a pause per grant.
+  elseif call.now - offer.since > turns.OFFER then
+    -- Each ignored offer earns twice as much, so that a frozen Java client does not cost a pause per grant.
     state.offer, state.ignored = nil, math.min(2 * (state.ignored or 1), MOST_CREDIT)
     earn(state.ignored)
   end
 end
 
-local function makeOffer()
-  if not state.credit and not java and javaWaits() then state.offer = { since = now, to = firstInFairQueue() } end
+-- For when the lock has become free.
+function turns.makeOffer()
+  if hash.state.credit or not signals.javaWaits() then return end
+  hash.state.offer = { since = call.now, to = signals.firstFairWaiter() }
 end
 
--- A lone task has nobody queued to spend the credit on, so the lock stays Baton's while it comes back for it.
--- A Java waiter that is woken now reads the TTL and sleeps just that long.
-local function linger()
-  redis.call('PEXPIRE', ledger, LINGER)
-end
+return turns
