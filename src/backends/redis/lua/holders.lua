@@ -53,7 +53,7 @@ function holders.remove(id, request)
   hash.put(id, false)
   clients.removeRequest(id)
   if request.list ~= format.HOLDERS then return end
-  if request.owner then owners.remove(request) end
+  if request.owner then owners.remove(id, request) end
   local state = hash.state
   state.used = state.used - request.weight
   if state.used == 0 then state.earliest, state.latest = nil, nil end

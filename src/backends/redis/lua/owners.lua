@@ -8,15 +8,20 @@ local messages = require('redis.messages')
 
 local owners = {}
 
--- The field that says under which id an owner holds the lock with that weight.
+-- Returns the field that says under which id an owner holds the lock with that weight.
+-- Version 0.1.0 built it with %s, which cuts a short string at its first NUL. That field is returned second.
 function owners.fieldOf(owner, weight)
-  return string.format('=%d %s', weight, owner)
+  return string.format('=%d ', weight) .. owner, string.format('=%d %s', weight, owner)
 end
 
 -- Returns the id of the owner's hold with that weight, which may have lapsed.
 function owners.find(owner, weight)
-  local entry = hash.get(owners.fieldOf(owner, weight))
-  return entry and hash.get(entry.holder) and entry.holder
+  for _, field in ipairs({ owners.fieldOf(owner, weight) }) do
+    local entry = hash.get(field)
+    local holder = entry and hash.get(entry.holder)
+    -- A field that was cut may belong to another owner.
+    if holder and holder.owner == owner then return entry.holder end
+  end
 end
 
 function owners.unshare(id, holderId)
@@ -44,8 +49,10 @@ function owners.notify(kind, holderId, detail)
 end
 
 -- Removes the owner's field and the sharers of a hold that has ended.
-function owners.remove(holder)
-  hash.put(owners.fieldOf(holder.owner, holder.weight), false)
+function owners.remove(id, holder)
+  local field, cutField = owners.fieldOf(holder.owner, holder.weight)
+  local cutEntry = cutField ~= field and hash.get(cutField)
+  hash.put(cutEntry and cutEntry.holder == id and cutField or field, false)
   for sharer in pairs(holder.sharers or {}) do
     hash.put(sharer, false)
     clients.removeRequest(sharer)

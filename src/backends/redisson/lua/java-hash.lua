@@ -77,7 +77,7 @@ end
 
 -- A reader has one such key per re-entry, and its lease is their TTL. Java takes a reader without any for dead.
 local function timeoutKey(thread, number)
-  return string.format('%s:%s:rwlock_timeout:%d', javaHash.tagged, thread, number)
+  return javaHash.tagged .. ':' .. thread .. ':rwlock_timeout:' .. number
 end
 
 -- Returns for how many ms Java's readers need the hash, and the field of one that has no timeout key.
