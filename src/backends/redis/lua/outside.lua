@@ -9,10 +9,10 @@ local queue = require('redis.queue')
 local outside = {}
 
 local function evictOwn(id)
-  local request = holders.resolve(id)
+  local request, holderId = holders.resolve(id)
   if not request or request.list ~= format.HOLDERS then return 'gone' end
-  owners.notify('evicted', id)
-  holders.remove(id, request)
+  owners.notify('evicted', holderId)
+  holders.remove(holderId, request)
   return 'ok'
 end
 
