@@ -11,13 +11,15 @@
 // Redis makes a script's tables and closures anew on every call, so the modules' tables are not kept. A member
 // becomes a plain local (`lists.first` is `redis_lists__first`), and an UPPER_CASE name for a literal becomes that
 // literal. An indented `require` is linked where it stands. Its modules cost nothing until that line runs, are
-// made anew each time it does, and cannot be required from any other file.
+// made anew each time it does, and cannot be required from outside that block.
+//
+// The linker reads line by line. It knows neither long strings nor block comments, and it trusts the indentation.
 
 const STRING = /'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"/.source;
 const STRING_OR_COMMENT = new RegExp(`(${STRING})|--.*`, 'g');
 const STRING_OR_NAME = new RegExp(`${STRING}|(?<![\\w.:])([A-Za-z_]\\w*)(?:\\.(\\w+))?`, 'g');
 const CONSTANT = new RegExp(`^(?:local |\\w+\\.)[A-Z][A-Z_]* = (\\d+|${STRING})$`);
-const REQUIRE = /^( *)local (\w+) = require\('([\w.-]+)'\)$/;
+const REQUIRE = /^ *local (\w+) = require\('([\w.-]+)'\)$/;
 const TARGETS = /(?:^|\b(?:then|else|do) )\s*(?:function ([\w.]+)|([\w.[\], ]+) = )/g;
 
 /**
@@ -25,14 +27,16 @@ const TARGETS = /(?:^|\b(?:then|else|do) )\s*(?:function ([\w.]+)|([\w.[\], ]+) 
  * the name of each interface to the module that implements it.
  */
 export function linkLua(entry, read, interfaces = {}) {
-  /** By name: `members` maps each member to the text that stands for it, once the module is linked. */
+  // By name. Once a module is linked, `members` maps each of its members to the text that stands for it.
+  // `enclosedBy` is set when the block that it was linked in has ended.
   const modules = new Map();
 
   /** Returns the lines of a module and of those it requires, or none if it is linked already. */
   function link(name) {
     const known = modules.get(name);
     if (known && !known.members) throw new Error(`${name} is on a cycle of requires`);
-    if (known?.enclosedBy) throw new Error(`${name} is out of reach: it is linked inside ${known.enclosedBy}`);
+    if (known?.enclosedBy)
+      throw new Error(`${name} is out of reach: it is linked inside a block of ${known.enclosedBy}`);
     if (known) return [];
     const module = {};
     modules.set(name, module);
@@ -41,7 +45,9 @@ export function linkLua(entry, read, interfaces = {}) {
     const tables = new Map([[self, members]]);
     const [before, body, enclosed] = [[], [], []];
     for (const line of lines) {
-      const [, indent, alias, wanted] = line.match(REQUIRE) ?? [];
+      const indent = line.search(/\S/);
+      while (enclosed.at(-1)?.indent > indent) enclosed.pop().inner.enclosedBy ??= name;
+      const [, alias, wanted] = line.match(REQUIRE) ?? [];
       if (!alias) {
         body.push(rewrite(line, { name, self, tables, constants }));
         continue;
@@ -50,9 +56,8 @@ export function linkLua(entry, read, interfaces = {}) {
       const linkedSoFar = modules.size;
       (indent ? body : before).push(...link(required));
       tables.set(alias, modules.get(required).members);
-      if (indent) enclosed.push(...[...modules.values()].slice(linkedSoFar));
+      if (indent) for (const inner of [...modules.values()].slice(linkedSoFar)) enclosed.push({ inner, indent });
     }
-    for (const inner of enclosed) inner.enclosedBy ??= name;
     module.members = members;
     const declaration = variables.length > 0 ? [`local ${variables.join(', ')}`] : [];
     return [...before, `-- ${name}`, ...declaration, 'do', ...body, 'end'];

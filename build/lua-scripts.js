@@ -4,7 +4,7 @@ import { linkLua } from './link-lua.js';
 
 const ENTRY = 'redis.batch';
 
-/** The default mode's module says what each interface is for. */
+/** For each script, the module that implements each interface. Those of `own` describe the interfaces. */
 const INTERFACES = {
   own: { shortcuts: 'redis.shortcuts', mode: 'redis.default-mode', foreign: 'redis.no-foreign' },
   redisson: { shortcuts: 'redisson.no-shortcuts', mode: 'redisson.mode', foreign: 'redisson.foreign' },
