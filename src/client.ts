@@ -1,21 +1,38 @@
 import { EventEmitter } from 'eventemitter3';
+import { connectToRedis } from './backends/connect.js';
 import type { Target } from './backends/redis/target.js';
-import { Engine } from './engine/engine.js';
+import type { Backend, ServerInfo } from './core/backend.js';
+import { type Clock, systemClock } from './core/clock.js';
+import { Core } from './core/core.js';
+import { Scheduler } from './core/scheduler.js';
 import type { ClientEvents, Reporter } from './events.js';
 import { readWait } from './locks/arguments.js';
 import type { Context } from './locks/context.js';
-import { latch, lockPair, queuedLock, semaphore, spinLock } from './locks/factory.js';
-import type { CountDownLatch } from './locks/latch.js';
+import { createLock } from './locks/create-lock.js';
+import { describeServers, inspect, type LockInfo, list } from './locks/inspect.js';
+import { type CountDownLatch, Latch } from './locks/latch.js';
 import type { HoldFor, Lock, LockOptions, ReadWriteLock } from './locks/lock.js';
 import { MultiLock } from './locks/multi-lock.js';
+import { LockPair } from './locks/read-write-lock.js';
 import { RedLock } from './locks/red-lock.js';
-import type { Semaphore } from './locks/semaphore.js';
-import { type ClientOptions, readClientOptions } from './options.js';
-import { detached, trackFlows } from './ownership/flow.js';
+import { PermitPool, type Semaphore } from './locks/semaphore.js';
+import { type ClientOptions, readClientOptions, type Settings } from './options.js';
+import { detached, outsideContext } from './ownership/context/detached.js';
 import type { FencedHold } from './ownership/hold.js';
-import { checkFunction, checkName, checkNumber, checkOptions } from './support/checks.js';
-import { inspect, type LockInfo, list } from './watching/locks.js';
-import { describeServers, type ServerInfo } from './watching/servers.js';
+import { Monitor } from './ownership/monitor.js';
+import { checkFunction, checkName, checkNumber, checkOptions, refuseSurplus } from './support/checks.js';
+
+/** What a client runs on, if that is not Redis and the system's clock. @internal */
+export class Environment {
+  constructor(
+    readonly clock: Clock,
+    readonly connect: (
+      settings: Settings,
+      scheduler: Scheduler,
+      reportError: (error: Error) => void,
+    ) => { readonly locks: Backend; readonly spin: Backend },
+  ) {}
+}
 
 /** Options of `close`. */
 export interface CloseOptions {
@@ -26,24 +43,34 @@ export interface CloseOptions {
 /** Hands out locks. One client serves a whole process, over two connections per server. */
 export class Client extends EventEmitter<ClientEvents> implements AsyncDisposable {
   readonly #context: Context;
-  #stopTracking: (() => void) | undefined;
+  readonly #spinContext: Context;
   #closed: Promise<void> | undefined;
 
   /** The same as `createClient`. */
-  constructor(target?: Target, options?: ClientOptions) {
+  constructor(target?: Target, options?: ClientOptions);
+  /** @internal */
+  constructor(environment: Environment, options?: ClientOptions);
+  constructor(target?: Target | Environment, options?: ClientOptions, ...surplus: unknown[]) {
     super();
+    refuseSurplus('createClient', surplus);
     const settings = readClientOptions(options);
+    const { clock, connect } =
+      target instanceof Environment
+        ? target
+        : new Environment(systemClock, (...given) => connectToRedis(target, ...given));
     const reporter: Reporter = {
-      wants: (event) => this.listenerCount(event) > 0,
+      wants: this.listenerCount.bind(this),
       report: (event, ...args) => this.#report(event, args),
     };
-    this.#context = {
-      engine: new Engine(target, settings, reporter),
+    const reportError = (error: Error): void => reporter.report('error', error);
+    const scheduler = new Scheduler(clock);
+    const { locks, spin } = connect(settings, scheduler, reportError);
+    const shared = {
+      monitor: new Monitor(scheduler, reporter, settings.watchdogTimeout),
       reentrant: settings.reentrant,
-      trackFlows: () => {
-        if (!this.#closed) this.#stopTracking ??= trackFlows();
-      },
     };
+    this.#context = { ...shared, core: new Core(locks, scheduler, settings, reportError), queues: true };
+    this.#spinContext = { ...shared, core: new Core(spin, scheduler, settings, reportError), queues: false };
   }
 
   /**
@@ -51,58 +78,73 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
    * themselves for a few ms, which makes it the fastest under load.
    */
   getLock<const Options extends LockOptions>(name: string, options?: Options): Lock<HoldFor<Options>>;
-  getLock(name: string, options?: LockOptions): Lock {
-    return queuedLock(this.#context, name, false, options);
+  getLock(name: string, options?: LockOptions, ...surplus: unknown[]): Lock {
+    refuseSurplus('getLock', surplus);
+    return createLock(this.#context, name, options);
   }
 
   /** The same lock as `getLock(name)`, taken in strict arrival order at Redis. */
   getFairLock<const Options extends LockOptions>(name: string, options?: Options): Lock<HoldFor<Options>>;
-  getFairLock(name: string, options?: LockOptions): Lock {
-    return queuedLock(this.#context, name, true, options);
+  getFairLock(name: string, options?: LockOptions, ...surplus: unknown[]): Lock {
+    refuseSurplus('getFairLock', surplus);
+    return createLock(this.#context, name, options, { fair: true });
   }
 
   /** The same lock as `getLock(name)`, whose holds have a `token` that rises with every grant. */
-  getFencedLock(name: string, options?: Omit<LockOptions, 'fenced'>): Lock<FencedHold> {
-    return this.getLock(name, { ...checkOptions(options, ['reentrant', 'owner']), fenced: true });
+  getFencedLock(name: string, options?: Omit<LockOptions, 'fenced'>): Lock<FencedHold>;
+  getFencedLock(name: string, options?: Omit<LockOptions, 'fenced'>, ...surplus: unknown[]): Lock<FencedHold> {
+    refuseSurplus('getFencedLock', surplus);
+    return createLock(this.#context, name, options, { fenced: true }) as Lock as Lock<FencedHold>;
   }
 
   /** Many readers or one writer, in strict arrival order. The write side is the same lock as `getLock(name)`. */
   getReadWriteLock<const Options extends LockOptions>(name: string, options?: Options): ReadWriteLock<HoldFor<Options>>;
-  getReadWriteLock(name: string, options?: LockOptions): ReadWriteLock {
-    return lockPair(this.#context, name, options);
+  getReadWriteLock(name: string, options?: LockOptions, ...surplus: unknown[]): ReadWriteLock {
+    refuseSurplus('getReadWriteLock', surplus);
+    const side = (weight?: 1): Lock =>
+      createLock(this.#context, name, options, { weight, fair: true, readWrite: true });
+    return new LockPair(side(1), side());
   }
 
   /** One lock over names or locks of any kind and client, held all or none. Their order does not matter. */
   getMultiLock(...members: (string | Lock | readonly (string | Lock)[])[]): Lock {
-    return new MultiLock(members.flat(), (name) => queuedLock(this.#context, name, false));
+    return new MultiLock(members.flat(), (name) => createLock(this.#context, name));
   }
 
   /**
    * The classic `SET NX PX` lock on the plain key `name`, which excludes other libraries that use that key.
    * It is polled, takes no `prefix`, and is not the lock `getLock(name)`.
    */
-  getSpinLock(name: string, options?: Omit<LockOptions, 'fenced'>): Lock {
-    return spinLock(this.#context, name, options);
+  getSpinLock(name: string, options?: Omit<LockOptions, 'fenced'>): Lock;
+  getSpinLock(name: string, options?: Omit<LockOptions, 'fenced'>, ...surplus: unknown[]): Lock {
+    refuseSurplus('getSpinLock', surplus);
+    return createLock(this.#spinContext, name, options, { fair: true });
   }
 
   /** One lock that is held when a majority of `locks` is. Take each from a client of an independent server. */
   getRedLock(...locks: (Lock | readonly Lock[])[]): Lock {
-    return new RedLock(locks.flat());
+    return new RedLock(locks.flat(), this.#context.core.commandTimeout);
   }
 
   /** `permits` permits, handed out in arrival order. A crashed holder's come back when its lease ends. */
-  getSemaphore(name: string, permits: number): Semaphore {
-    return semaphore(this.#context, name, permits);
+  getSemaphore(name: string, permits: number): Semaphore;
+  getSemaphore(name: string, permits: number, ...surplus: unknown[]): Semaphore {
+    refuseSurplus('getSemaphore', surplus);
+    return new PermitPool(this.#context, checkName(name), permits);
   }
 
   /** A gate that opens for all its waiters when it has been counted down to zero. */
-  getCountDownLatch(name: string): CountDownLatch {
-    return latch(this.#context, name);
+  getCountDownLatch(name: string): CountDownLatch;
+  getCountDownLatch(name: string, ...surplus: unknown[]): CountDownLatch {
+    refuseSurplus('getCountDownLatch', surplus);
+    return new Latch(this.#context.core, checkName(name));
   }
 
   /** Asks Redis who holds the lock, semaphore or latch `name`, and who waits for it. It cannot see spin locks. */
-  async inspect(name: string): Promise<LockInfo> {
-    return await inspect(this.#context.engine, checkName(name));
+  inspect(name: string): Promise<LockInfo>;
+  async inspect(name: string, ...surplus: unknown[]): Promise<LockInfo> {
+    refuseSurplus('inspect', surplus);
+    return await inspect(this.#context.core, checkName(name));
   }
 
   /**
@@ -111,17 +153,23 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
    * @example
    * for await (const { name, holders } of client.list('order:*')) console.log(name, holders[0]?.label);
    */
-  list(pattern = '*'): AsyncGenerator<LockInfo> {
-    return list(this.#context.engine, checkName(pattern, 'pattern'));
+  list(pattern?: string): AsyncGenerator<LockInfo>;
+  list(pattern = '*', ...surplus: unknown[]): AsyncGenerator<LockInfo> {
+    refuseSurplus('list', surplus);
+    return list(this.#context.core, checkName(pattern, 'pattern'));
   }
 
   /** Asks each primary for the settings that bear on locks. */
-  describeServers(): Promise<ServerInfo[]> {
-    return describeServers(this.#context.engine);
+  describeServers(): Promise<ServerInfo[]>;
+  async describeServers(...surplus: unknown[]): Promise<ServerInfo[]> {
+    refuseSurplus('describeServers', surplus);
+    return await describeServers(this.#context.core);
   }
 
-  /** Runs `fn` as a new flow, which holds none of the caller's locks, as a new thread would in Java. */
-  detached<Result>(fn: () => Result): Result {
+  /** Runs `fn` as a task of its own, like a new thread in Java: it neither shares nor passes on any hold. */
+  detached<Result>(fn: () => Result): Result;
+  detached<Result>(fn: () => Result, ...surplus: unknown[]): Result {
+    refuseSurplus('detached', surplus);
     checkFunction(fn);
     return detached(fn);
   }
@@ -130,10 +178,11 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
    * Rejects waiters, aborts the signals of open holds, gives those up to `grace` ms to release, and disconnects.
    * What is still open then is left to its lease.
    */
-  async close(options?: CloseOptions): Promise<void> {
+  close(options?: CloseOptions): Promise<void>;
+  async close(options?: CloseOptions, ...surplus: unknown[]): Promise<void> {
+    refuseSurplus('close', surplus);
     const { grace = 2000 } = checkOptions(options, ['grace']);
-    const checked = readWait(checkNumber(grace, 'grace'));
-    this.#closed ??= this.#context.engine.close(checked).then(() => this.#stopTracking?.());
+    this.#closed ??= this.#close(readWait(checkNumber(grace, 'grace')));
     await this.#closed;
   }
 
@@ -142,10 +191,20 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
     return this.close();
   }
 
-  /** Listeners run as flows of their own, and what they throw never reaches a lock. */
+  async #close(grace: number): Promise<void> {
+    const { core, monitor } = this.#context;
+    const cores = [core, this.#spinContext.core];
+    // The second round waits for calls that one core got while the other was still busy.
+    for (const patience of [grace, 0]) await Promise.all(cores.map((each) => each.drain(patience)));
+    core.scheduler.reset();
+    for (const each of cores) each.stop();
+    monitor.close();
+  }
+
+  /** Listeners run as tasks of their own, and what they throw never reaches a lock. */
   #report(event: keyof ClientEvents, args: unknown[]): void {
     try {
-      detached(() => this.emit(event, ...(args as [never])));
+      outsideContext(() => this.emit(event, ...(args as [never])));
     } catch (error) {
       if (event !== 'error') this.#report('error', [error]);
     }
@@ -158,6 +217,8 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
  * @param target A `redis://`, `rediss://` or `redis+sentinel://` URL, ioredis options, or your own ioredis client,
  *   whose settings are copied. Any node of a Cluster will do, or an array of them. Default: `REDIS_URL`, else localhost.
  */
-export function createClient(target?: Target, options?: ClientOptions): Client {
+export function createClient(target?: Target, options?: ClientOptions): Client;
+export function createClient(target?: Target, options?: ClientOptions, ...surplus: unknown[]): Client {
+  refuseSurplus('createClient', surplus);
   return new Client(target, options);
 }

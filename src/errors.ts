@@ -6,6 +6,8 @@ export abstract class BatonError extends Error {
   abstract readonly code: string;
   /** The lock concerned. Undefined only in an `error` event about the client as a whole. */
   readonly lockName: string | undefined;
+  /** On an error that `withLock` raises after its function has run: what that function returned. */
+  declare readonly result?: unknown;
 
   constructor(lockName: string | undefined, problem: string, options?: ErrorOptions) {
     super(lockName === undefined ? problem : `Lock ${quote(lockName)}: ${problem}`, options);
@@ -38,8 +40,11 @@ export class NotHeldError extends BatonError {
   override readonly name = 'NotHeldError';
   readonly code = 'NOT_HELD';
 
-  constructor(lockName: string) {
-    super(lockName, 'the caller does not hold it. Take it first, or pass the Hold that lock() returned to this code.');
+  constructor(
+    lockName: string,
+    problem = 'the caller does not hold it. Take it first, or keep the Hold that lock() returned and call hold.release().',
+  ) {
+    super(lockName, problem);
   }
 }
 

@@ -1,5 +1,11 @@
+import type { LockSpec } from './core/backend.js';
+
 /** How a lock is held. */
 export type HoldMode = 'exclusive' | 'read' | 'permits';
+
+export function modeOf({ kind, weight }: Pick<LockSpec, 'kind' | 'weight'>): HoldMode {
+  return kind === 'semaphore' ? 'permits' : weight ? 'read' : 'exclusive';
+}
 
 /** A client's events. Re-entry raises none, and a multi-lock raises them for each member. */
 export interface ClientEvents {
@@ -17,6 +23,7 @@ export interface ClientEvents {
 
 /** How the layers below the client raise its events. It never throws. */
 export interface Reporter {
-  wants(event: keyof ClientEvents): boolean;
+  /** How many listen for it. */
+  wants(event: keyof ClientEvents): number;
   report<Event extends keyof ClientEvents>(event: Event, ...args: ClientEvents[Event]): void;
 }

@@ -1,15 +1,22 @@
 export type { IoredisClient, Target } from './backends/redis/target.js';
 export { Client, type CloseOptions, createClient } from './client.js';
+export type { ServerInfo } from './core/backend.js';
 export * from './errors.js';
 export type { ClientEvents, HoldMode } from './events.js';
 export { type LockedDecorator, type LockedOptions, locked } from './locked.js';
-export type { Condition } from './locks/condition.js';
+export type { HolderInfo, LockInfo, RequestInfo, WaiterInfo } from './locks/inspect.js';
 export type { CountDownLatch } from './locks/latch.js';
-export type { AcquireOptions, HoldFor, Lock, LockOptions, ReadWriteLock, WaitOptions } from './locks/lock.js';
+export type {
+  AcquireOptions,
+  Condition,
+  HoldFor,
+  Lock,
+  LockOptions,
+  ReadWriteLock,
+  WaitOptions,
+} from './locks/lock.js';
 export type { Semaphore } from './locks/semaphore.js';
-export { TimeUnit } from './locks/time-unit.js';
-export type { HoldTrace, WaitTrace } from './locks/tracing.js';
 export type { ClientOptions } from './options.js';
 export type { FencedHold, Hold } from './ownership/hold.js';
-export type { HolderInfo, LockInfo, RequestInfo, WaiterInfo } from './watching/locks.js';
-export type { ServerInfo } from './watching/servers.js';
+export type { HoldTrace, WaitTrace } from './ownership/tracing.js';
+export { TimeUnit } from './support/durations.js';

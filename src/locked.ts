@@ -1,7 +1,7 @@
 import type { Client } from './client.js';
 import { readOptions } from './locks/arguments.js';
 import type { AcquireOptions, Lock } from './locks/lock.js';
-import { checkName, checkOptions } from './support/checks.js';
+import { checkName, checkOptions, refuseSurplus } from './support/checks.js';
 import { describe } from './support/describe.js';
 
 /** Options of `@locked`. */
@@ -42,7 +42,9 @@ type Method = (this: unknown, ...args: unknown[]) => unknown;
 export function locked<This = any, Args extends unknown[] = any[]>(
   lock: string | Lock | ((this: This, ...args: Args) => string | Lock),
   options?: LockedOptions<This>,
+  ...surplus: never[]
 ): LockedDecorator<This, Args> {
+  refuseSurplus('locked', surplus);
   const { client, ...acquire } = checkOptions(options, ['client', 'wait', 'lease']);
   readOptions(acquire, 0);
   const check = (chosen: unknown): void => {

@@ -1,4 +1,3 @@
-import type { EngineSettings } from './engine/engine.js';
 import { checkCount, checkFlag, checkName, checkOptions, checkPositive } from './support/checks.js';
 
 /** Renewals this close together would not outrun an ordinary garbage collection. */
@@ -19,15 +18,13 @@ export interface ClientOptions {
   replicas?: number | 'auto';
   /** Shown as the holder when a lock is inspected. Default: the host and pid. */
   label?: string;
-  /** False: no re-entry, and no promise hooks are installed. Default: true. */
+  /** False: a holder cannot take its lock again. Default: true. */
   reentrant?: boolean;
   /** True: locks are shared with Java services that use Redisson, under their bare names. Default: false. */
   redisson?: boolean;
 }
 
-export interface Settings extends EngineSettings {
-  readonly reentrant: boolean;
-}
+export type Settings = Readonly<Required<Omit<ClientOptions, 'label'>> & { label: string | undefined }>;
 
 export function readClientOptions(options: ClientOptions | undefined): Settings {
   const given = checkOptions(options, [

@@ -1,5 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import { performance } from 'node:perf_hooks';
+import { now } from '../support/time.js';
 
 /** A timer that has been set. */
 export interface Timer {
@@ -27,7 +27,7 @@ export function inBackground<Result>(start: () => Result): Result {
 
 /** The monotonic clock. The wall clock is used for nothing. */
 export const systemClock: Clock = {
-  now: () => performance.now(),
+  now,
   random: Math.random,
   setTimer(callback, delay) {
     if (delay === 0) {

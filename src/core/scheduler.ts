@@ -19,19 +19,15 @@ export interface Alarm extends HeapItem {
 /** A client's one timer: a heap of alarms, so that no request or lease needs a timer of its own. */
 export class Scheduler {
   readonly now: () => number;
+  /** The total time for which the process could not have read a reply. It is not held against the backend. */
+  stalledFor = 0;
   readonly #heap = new Heap<Alarm>();
   #timer: Timer | undefined;
   #wakeAt = NEVER;
   #awaited = 0;
-  #stalledFor = 0;
 
   constructor(readonly clock: Clock) {
     this.now = clock.now;
-  }
-
-  /** The total time for which the process could not have read a reply. It is not held against the backend. */
-  get stalledFor(): number {
-    return this.#stalledFor;
   }
 
   /** Sets or moves an alarm. `NEVER` clears it. */
@@ -84,7 +80,7 @@ export class Scheduler {
   readonly #wake = (): void => {
     const time = this.now();
     const late = time - this.#wakeAt;
-    if (late > LONGEST_SLEEP) this.#stalledFor += late;
+    if (late > LONGEST_SLEEP) this.stalledFor += late;
     // Alarms that are set meanwhile need no timer of their own.
     this.#wakeAt = Number.NEGATIVE_INFINITY;
     for (let rung = 0; rung < MOST_PER_TURN; rung++) {

@@ -1,50 +1,45 @@
-import type { Wish } from '../ownership/attempt.js';
-import { checkNumber, checkOptions, checkPositive } from '../support/checks.js';
+import type { Arguments } from '../ownership/attempt.js';
+import { checkNumber, checkOptions, checkPositive, isSignal, refuseSurplus } from '../support/checks.js';
 import { describe } from '../support/describe.js';
+import { inMilliseconds, isUnit } from '../support/durations.js';
 import { NEVER } from '../support/time.js';
-import type { AcquireOptions, WaitOptions } from './lock.js';
-import { TimeUnit } from './time-unit.js';
 
 /** A shorter lease would be over before its reply had arrived. */
 const SHORTEST_LEASE = 20;
 
-const NANOSECONDS_IN: Record<TimeUnit, number> = {
-  NANOSECONDS: 1,
-  MICROSECONDS: 1e3,
-  MILLISECONDS: 1e6,
-  SECONDS: 1e9,
-  MINUTES: 60e9,
-  HOURS: 3600e9,
-  DAYS: 86_400e9,
-};
+export const FOREVER: Arguments = { wait: NEVER, lease: 0, signal: undefined };
 
-const FOREVER: Wish = { wait: NEVER, lease: 0, signal: undefined };
+type Given = readonly unknown[];
+type Options = Partial<Record<keyof Arguments, unknown>> | undefined;
 
-/** The arguments of `tryLock`. */
-export function readTryLock(wait: unknown, lease: unknown, unit: unknown): Wish {
-  if (typeof wait === 'object') return readOptions(alone(wait, lease), 0);
-  if (unit === undefined && isUnit(lease)) return readWish(wait ?? 0, undefined, lease, undefined);
-  return readWish(wait ?? 0, lease, unit, undefined);
+export function readTryLock([wait, lease, unit, ...surplus]: Given): Arguments {
+  refuseSurplus('tryLock', surplus);
+  if (typeof wait === 'object') return readOptions(alone(wait, lease ?? unit), 0);
+  if (unit === undefined && isUnit(lease)) return read(wait ?? 0, undefined, lease, undefined);
+  return read(wait ?? 0, lease, unit, undefined);
 }
 
-/** The arguments of `lock`. */
-export function readLock(lease: unknown, unit: unknown): Wish {
-  if (typeof lease === 'object') return readOptions(alone(lease, unit), NEVER);
-  return lease === undefined && unit === undefined ? FOREVER : readWish(NEVER, lease, unit, undefined);
+export function readLock(given: Given): Arguments {
+  if (given.length === 0) return FOREVER;
+  const [lease, unit, ...surplus] = given;
+  refuseSurplus('lock', surplus);
+  return typeof lease === 'object' ? readOptions(alone(lease, unit), NEVER) : read(NEVER, lease, unit, undefined);
 }
 
 /** The arguments of a latch's or a condition's `await`. */
-export function readAwait(wait: unknown, unit: unknown): Wish {
-  if (typeof wait !== 'object') return readWish(wait ?? NEVER, undefined, unit, undefined);
-  return readOptions(checkOptions(alone(wait, unit) as WaitOptions, ['wait', 'signal']), NEVER);
+export function readAwait([wait, unit, ...surplus]: Given): Arguments {
+  refuseSurplus('await', surplus);
+  if (typeof wait !== 'object') return read(wait ?? NEVER, undefined, unit, undefined);
+  return readOptions(checkOptions(alone(wait, unit) as Options, ['wait', 'signal']), NEVER);
 }
 
-export function readOptions(options: unknown, defaultWait: number): Wish {
-  const { wait = defaultWait, lease, signal } = checkOptions(options as AcquireOptions, ['wait', 'lease', 'signal']);
-  if (signal !== undefined && !(signal instanceof AbortSignal)) {
+export function readOptions(options: unknown, defaultWait: number): Arguments {
+  if (options === undefined) return { wait: defaultWait, lease: 0, signal: undefined };
+  const { wait = defaultWait, lease, signal } = checkOptions(options as Options, ['wait', 'lease', 'signal']);
+  if (signal !== undefined && !isSignal(signal)) {
     throw new TypeError(`signal must be an AbortSignal, not ${describe(signal)}.`);
   }
-  return readWish(wait, lease, undefined, signal);
+  return read(wait, lease, undefined, signal);
 }
 
 /** A negative wait is no wait, as in Java, so that the rest of a deadline can be passed as it is. */
@@ -52,7 +47,7 @@ export function readWait(wait: unknown, unit?: unknown): number {
   return Math.max(0, Math.ceil(inMilliseconds(checkNumber(wait, 'wait'), unit)));
 }
 
-function readWish(wait: unknown, lease: unknown, unit: unknown, signal: AbortSignal | undefined): Wish {
+function read(wait: unknown, lease: unknown, unit: unknown, signal: AbortSignal | undefined): Arguments {
   return { wait: readWait(wait, unit), lease: readLease(lease, unit), signal };
 }
 
@@ -62,16 +57,6 @@ function readLease(lease: unknown, unit: unknown): number {
   if (duration === NEVER)
     throw new RangeError('lease must be finite. Leave it out to hold the lock until it is released.');
   return Math.max(checkPositive(duration, 'lease'), SHORTEST_LEASE);
-}
-
-function inMilliseconds(amount: number, unit: unknown): number {
-  if (unit === undefined) return amount;
-  if (isUnit(unit)) return Math.round(amount * NANOSECONDS_IN[unit.toUpperCase() as TimeUnit]) / 1e6;
-  throw new TypeError(`unit must be a TimeUnit (${Object.keys(TimeUnit).join(', ')}), not ${describe(unit)}.`);
-}
-
-function isUnit(value: unknown): value is string {
-  return typeof value === 'string' && Object.hasOwn(TimeUnit, value.toUpperCase());
 }
 
 function alone(options: unknown, next: unknown): unknown {

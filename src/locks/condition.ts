@@ -1,66 +1,46 @@
-import type { Claim } from '../engine/claim.js';
-import { signal } from '../engine/queries.js';
-import { NotHeldError } from '../errors.js';
-import { LockHold } from '../ownership/lock-hold.js';
-import { Sleep } from '../ownership/sleep.js';
+import type { SingleSource } from '../ownership/base-owner.js';
+import { asOwner, ConditionWait } from '../ownership/condition-wait.js';
+import type { Lockable } from '../ownership/lockable.js';
+import { validHolds } from '../ownership/own-hold.js';
+import { traced } from '../ownership/tracing.js';
+import { reasonOf } from '../support/abort.js';
+import { refuseSurplus } from '../support/checks.js';
 import { readAwait } from './arguments.js';
-import type { Lock, WaitOptions } from './lock.js';
-import type { TimeUnit } from './time-unit.js';
-import { traceWait } from './tracing.js';
-
-/** Java's `Condition`, across processes. Each method needs the calling flow to hold the lock. */
-export interface Condition {
-  /**
-   * Gives up every level of the hold until a signal comes or `wait` has passed, and has them all back when it
-   * returns. False if the time ran out. As in Java it may wake for no reason, so call it in a loop.
-   *
-   * @example
-   * while (await isEmpty()) await notEmpty.await();
-   */
-  await(wait?: number, unit?: TimeUnit): Promise<boolean>;
-  /** The same. An aborted wait rejects once it has the lock back. */
-  await(options: WaitOptions): Promise<boolean>;
-  /** Wakes the longest waiter, which goes on once it is granted the lock. */
-  signal(): Promise<void>;
-  /** Wakes every waiter. */
-  signalAll(): Promise<void>;
-}
+import type { Condition } from './lock.js';
 
 export class LockCondition implements Condition {
-  readonly #lock: Lock;
-  readonly #claim: Claim;
+  readonly #lock: Lockable & SingleSource;
   readonly #name: string;
 
-  constructor(lock: Lock, claim: Claim, name: string) {
+  constructor(lock: Lockable & SingleSource, name: string) {
     this.#lock = lock;
-    this.#claim = claim;
     this.#name = name;
   }
 
-  await(wait?: unknown, unit?: unknown): Promise<boolean> {
-    return traceWait(this.#claim.name, () => this.#sleep(wait, unit));
-  }
-
-  #sleep(wait: unknown, unit: unknown): Promise<boolean> {
-    return new Promise((resolve, reject) => {
-      const wish = readAwait(wait, unit);
-      const hold = this.#hold();
-      wish.signal?.throwIfAborted();
-      new Sleep(hold, this.#claim, this.#name, wish, resolve, reject);
+  await(...given: unknown[]): Promise<boolean> {
+    return traced(this.#lock.name, async () => {
+      const checked = readAwait(given);
+      return await asOwner(this.#lock, true, (owner) => {
+        if (checked.signal?.aborted) throw reasonOf(checked.signal);
+        return new ConditionWait(owner, this.#lock, this.#name, checked).result;
+      });
     });
   }
 
-  async signal(): Promise<void> {
-    await signal(this.#hold().lock.engine, this.#claim, this.#name, false);
+  async signal(...surplus: unknown[]): Promise<void> {
+    refuseSurplus('signal', surplus);
+    await this.#signal(false);
   }
 
-  async signalAll(): Promise<void> {
-    await signal(this.#hold().lock.engine, this.#claim, this.#name, true);
+  async signalAll(...surplus: unknown[]): Promise<void> {
+    refuseSurplus('signalAll', surplus);
+    await this.#signal(true);
   }
 
-  #hold(): LockHold {
-    const hold = this.#lock.currentHold();
-    if (hold instanceof LockHold) return hold;
-    throw new NotHeldError(this.#claim.name);
+  #signal(all: boolean): Promise<unknown> {
+    const lock = this.#lock;
+    const send = (): Promise<unknown> => lock.core.call(lock.spec, { verb: 'signal', condition: this.#name, all });
+    // A signal need not be awaited, and then has to leave ahead of the holder's release.
+    return validHolds(lock, 1).length > 0 ? send() : asOwner(lock, false, send);
   }
 }

@@ -1,10 +1,12 @@
-import type { Engine } from '../engine/engine.js';
+import type { Core } from '../core/core.js';
+import type { Monitor } from '../ownership/monitor.js';
 
 /** What a lock object has of its client. */
 export interface Context {
-  readonly engine: Engine;
+  readonly core: Core;
+  readonly monitor: Monitor;
   /** The default for its locks. */
   readonly reentrant: boolean;
-  /** Makes sure that flows are followed from now until the client closes. */
-  trackFlows(): void;
+  /** False for spin locks, whose backend can only be tried again and again. */
+  readonly queues: boolean;
 }

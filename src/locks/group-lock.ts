@@ -1,36 +1,58 @@
-import type { Mode } from '../engine/claim.js';
-import type { Lockable } from '../ownership/lockable.js';
+import type { BaseOwner } from '../ownership/base-owner.js';
+import type { HoldSource } from '../ownership/hold.js';
+import type { Inside, SelfWait } from '../ownership/lockable.js';
+import type { LockHold } from '../ownership/owner.js';
 import { quote } from '../support/describe.js';
 import { BaseLock } from './base-lock.js';
 import { SingleLock } from './single-lock.js';
 
 const MOST_MEMBERS = 10_000;
 
-/** A lock made of others. */
+/** A lock made of others, which is held when `needed` of them are. */
 export abstract class GroupLock extends BaseLock {
+  private membersByName: Map<string, BaseLock[]> | undefined = undefined;
+
   constructor(
     name: string,
     readonly members: readonly BaseLock[],
+    readonly needed: number,
   ) {
-    super((members[0] as BaseLock).engine, name, '');
-    for (const member of members) {
-      const mode = modeOf(member);
-      if (mode?.polled && mode.traits.owner) {
-        const why = 'its key cannot tell a failed attempt, which must be undone, from what the owner held before';
-        throw new TypeError(`The spin lock ${quote(member.name)} cannot be a member with a named owner: ${why}.`);
-      }
+    super((members[0] as BaseLock).monitor, name, [...new Set(members.flatMap((member) => member.names))], true);
+    const named = members.find((member) => member instanceof SingleLock && !member.queues && member.spec.owner);
+    if (named) {
+      const why = 'its key cannot tell a failed attempt, which must be undone, from what the owner held before';
+      throw new TypeError(`The spin lock ${quote(named.name)} cannot be a member with a named owner: ${why}.`);
     }
   }
 
-  sameAs(other: Lockable): boolean {
+  sameAs(other: HoldSource): boolean {
     if (other === this) return true;
     if (!(other instanceof GroupLock) || other.constructor !== this.constructor) return false;
     const { members } = other;
     return members.length === this.members.length && members.every((member, at) => this.members[at]?.sameAs(member));
   }
 
-  trackFlows(): void {
-    for (const member of this.members) member.trackFlows();
+  relationTo(hold: LockHold): 'reenters' | 'competes' | undefined {
+    if (!this.membersByName) {
+      this.membersByName = new Map();
+      for (const member of this.members) {
+        for (const name of member.names)
+          this.membersByName.set(name, [...(this.membersByName.get(name) ?? []), member]);
+      }
+    }
+    const relations = this.membersByName.get(hold.name)?.map((member) => member.relationTo(hold));
+    return relations?.includes('reenters') ? 'reenters' : relations?.find(Boolean);
+  }
+
+  findSelfWait(inside: Inside): SelfWait | undefined {
+    const found = this.members.flatMap((member) => member.findSelfWait(inside) ?? []);
+    // The member that leaves too few others decides.
+    return found.sort((a, b) => Number(b.certain) - Number(a.certain))[this.members.length - this.needed];
+  }
+
+  /** Not those of a partial set that is still being gathered. */
+  owners(): BaseOwner[] {
+    return this.members.flatMap((member) => member.owners()).filter((owner) => owner.newest?.parent);
   }
 }
 
@@ -44,12 +66,8 @@ export function listNames(names: readonly string[]): string {
   return names.slice(0, 3).join(', ') + (names.length > 3 ? ` and ${names.length - 3} more` : '');
 }
 
-/** Whether both are kept under one key of one server, or are made of the same locks. */
+/** Whether two members of one name are the same lock in the backend, or are made of the same locks. */
 export function overlap(a: BaseLock, b: BaseLock): boolean {
-  if (b.key === '') return a.sameAs(b);
-  return a.key === b.key && a.engine.store.address === b.engine.store.address;
-}
-
-export function modeOf(lock: BaseLock): Mode | undefined {
-  return lock instanceof SingleLock ? lock.claim.mode : undefined;
+  if (a instanceof SingleLock && b instanceof SingleLock) return a.core.backend.address === b.core.backend.address;
+  return a.sameAs(b);
 }

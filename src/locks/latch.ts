@@ -1,13 +1,13 @@
-import type { Claim } from '../engine/claim.js';
-import type { Engine } from '../engine/engine.js';
-import { count, survey } from '../engine/queries.js';
-import { type Abortable, cancelOnAbort, stopWatching } from '../support/abort.js';
-import { checkCount } from '../support/checks.js';
-import { now } from '../support/time.js';
+import type { Command, LockSpec } from '../core/backend.js';
+import type { Core } from '../core/core.js';
+import { specOf } from '../core/spec.js';
+import { traced } from '../ownership/tracing.js';
+import { type Abortable, cancelOnAbort, reasonOf, stopWatching } from '../support/abort.js';
+import { checkCount, refuseSurplus } from '../support/checks.js';
+import type { TimeUnit } from '../support/durations.js';
+import { ignore, NativePromise } from '../support/promises.js';
 import { readAwait } from './arguments.js';
 import type { WaitOptions } from './lock.js';
-import type { TimeUnit } from './time-unit.js';
-import { traceWait } from './tracing.js';
 
 /** A gate that opens when it has been counted down to zero. */
 export interface CountDownLatch {
@@ -28,60 +28,68 @@ export interface CountDownLatch {
 }
 
 export class Latch implements CountDownLatch {
-  readonly name: string;
-  readonly #engine: Engine;
-  readonly #claim: Claim;
+  readonly #core: Core;
+  readonly #spec: LockSpec;
 
-  constructor(engine: Engine, claim: Claim) {
-    this.name = claim.name;
-    this.#engine = engine;
-    this.#claim = claim;
+  constructor(
+    core: Core,
+    readonly name: string,
+  ) {
+    this.#core = core;
+    this.#spec = specOf(name, { kind: 'latch', weight: 1, fair: true });
+    core.backend.check?.(this.#spec);
   }
 
-  async trySetCount(given: number): Promise<boolean> {
-    return await count(this.#engine, this.#claim, { set: checkCount(given, 'count', 1) });
+  async trySetCount(count: number, ...surplus: unknown[]): Promise<boolean> {
+    refuseSurplus('trySetCount', surplus);
+    return await this.#change({ verb: 'count', set: checkCount(count, 'count', 1) });
   }
 
-  async countDown(): Promise<void> {
-    await count(this.#engine, this.#claim, {});
+  async countDown(...surplus: unknown[]): Promise<void> {
+    refuseSurplus('countDown', surplus);
+    await this.#change({ verb: 'count' });
   }
 
-  await(wait?: unknown, unit?: unknown): Promise<boolean> {
-    return traceWait(this.name, () => this.#pass(wait, unit));
+  await(...given: unknown[]): Promise<boolean> {
+    return traced(this.name, () => this.#pass(given));
+  }
+
+  async getCount(...surplus: unknown[]): Promise<number> {
+    refuseSurplus('getCount', surplus);
+    return (await this.#core.query(this.#spec, { verb: 'inspect', full: false, most: 0 })).count;
+  }
+
+  async delete(...surplus: unknown[]): Promise<boolean> {
+    refuseSurplus('delete', surplus);
+    return await this.#change({ verb: 'count', clear: true });
+  }
+
+  async #change(command: Command): Promise<boolean> {
+    return (await this.#core.call(this.#spec, command)).outcome === 'ok';
   }
 
   /** Passing the gate is a grant that is given back at once. */
-  #pass(wait: unknown, unit: unknown): Promise<boolean> {
-    return new Promise((resolve, reject) => {
-      const { signal, ...wish } = readAwait(wait, unit);
-      signal?.throwIfAborted();
-      const startedAt = now();
+  #pass(given: readonly unknown[]): Promise<boolean> {
+    const { scheduler, watchdogTimeout } = this.#core;
+    return new NativePromise((resolve, reject) => {
+      const { wait, signal } = readAwait(given);
+      if (signal?.aborted) throw reasonOf(signal);
+      const startedAt = scheduler.now();
       const settle = (answer: () => void): void => {
         if (signal) stopWatching(signal, abortable);
         answer();
       };
-      const abortable: Abortable = { cancel: (reason) => waiter.failed(reason) };
-      const waiter = this.#engine.acquire(
-        this.#claim,
-        { startedAt, until: startedAt + wish.wait, lease: 0, renewed: false },
-        {
-          granted: (grant) => {
-            grant.release(now()).catch(() => {});
-            settle(() => resolve(true));
-          },
-          refused: () => settle(() => resolve(false)),
-          failed: (error) => settle(() => reject(error)),
+      const abortable: Abortable = { cancel: (reason) => request.failed(reason) };
+      const options = { startedAt, until: startedAt + wait, lease: watchdogTimeout, renewed: false };
+      const request = this.#core.acquire(this.#spec, options, {
+        granted: (lease) => {
+          lease.release(scheduler.now()).catch(ignore);
+          settle(() => resolve(true));
         },
-      );
+        refused: () => settle(() => resolve(false)),
+        failed: (error) => settle(() => reject(error)),
+      });
       if (signal) cancelOnAbort(signal, abortable);
     });
-  }
-
-  async getCount(): Promise<number> {
-    return (await survey(this.#engine, this.#claim, 0)).count;
-  }
-
-  delete(): Promise<boolean> {
-    return count(this.#engine, this.#claim, { clear: true });
   }
 }

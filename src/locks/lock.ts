@@ -1,6 +1,5 @@
 import type { FencedHold, Hold } from '../ownership/hold.js';
-import type { Condition } from './condition.js';
-import type { TimeUnit } from './time-unit.js';
+import type { TimeUnit } from '../support/durations.js';
 
 /** How to acquire. Durations are in milliseconds. */
 export interface AcquireOptions {
@@ -22,18 +21,18 @@ export interface WaitOptions {
 
 /** Options of a lock object. */
 export interface LockOptions {
-  /** False: the holding flow waits like anyone else. The default is the client's. */
+  /** False: the holder cannot take it again. The default is the client's. */
   reentrant?: boolean;
   /** True: each exclusive hold has a `token`, which rises with every grant. */
   fenced?: boolean;
-  /** Makes this string the owner, in any flow or process. Taking the lock again is then not counted. */
+  /** Makes this string the owner, in any task or process. Taking the lock again is then not counted. */
   owner?: string;
 }
 
 /** The holds that a lock with these options gives. */
 export type HoldFor<Options> = Options extends { fenced: true } ? FencedHold : Hold;
 
-/** A distributed lock. Its holder is a flow, not the object, so one object can be shared by a whole program. */
+/** A distributed lock. Its holder is the function that took it, not the object, so one object can be shared by a whole program. */
 export interface Lock<Held extends Hold = Hold> {
   /** The lock's name. */
   readonly name: string;
@@ -74,14 +73,14 @@ export interface Lock<Held extends Hold = Hold> {
 
   /** Gives up the caller's innermost hold. Resolves once the lock is free or has passed on. */
   unlock(): Promise<void>;
-  /** Makes the caller's hold last at least `lease` ms from now. */
-  extend(lease: number): Promise<void>;
+  /** Makes the caller's hold last at least `lease` from now. */
+  extend(lease: number, unit?: TimeUnit): Promise<void>;
 
-  /** Whether the calling flow holds the lock, by the local deadline. */
+  /** Whether the caller holds the lock, by the local deadline. */
   isHeld(): boolean;
-  /** How many times over the calling flow holds the lock. */
+  /** How many times over the caller holds the lock. */
   getHoldCount(): number;
-  /** The calling flow's innermost valid hold. */
+  /** The caller's innermost valid hold. */
   currentHold(): Held | undefined;
 
   /** Asks Redis whether anyone holds the lock. */
@@ -106,4 +105,22 @@ export interface ReadWriteLock<Written extends Hold = Hold> {
   readLock(): Lock;
   /** The exclusive side, which is the same lock as `getLock(name)`. A reader cannot upgrade to it. */
   writeLock(): Lock<Written>;
+}
+
+/** Java's `Condition`, across processes. Each method needs its caller to hold the lock. */
+export interface Condition {
+  /**
+   * Gives up every level of the hold until a signal comes or `wait` has passed, and has them all back when it
+   * returns. False if the time ran out. As in Java it may wake for no reason, so call it in a loop.
+   *
+   * @example
+   * while (await isEmpty()) await notEmpty.await();
+   */
+  await(wait?: number, unit?: TimeUnit): Promise<boolean>;
+  /** The same. An aborted wait rejects once it has the lock back. */
+  await(options: WaitOptions): Promise<boolean>;
+  /** Wakes the longest waiter, which goes on once it is granted the lock. */
+  signal(): Promise<void>;
+  /** Wakes every waiter. */
+  signalAll(): Promise<void>;
 }

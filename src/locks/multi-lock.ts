@@ -1,33 +1,35 @@
-import type { Terms } from '../engine/claim.js';
-import type { Frame } from '../ownership/frame.js';
-import type { HoldTaker } from '../ownership/lockable.js';
-import type { Abortable } from '../support/abort.js';
+import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
+import type { LockSpec } from '../core/backend.js';
+import type { BaseHold } from '../ownership/hold.js';
+import type { Inside } from '../ownership/lockable.js';
 import { describe, quote } from '../support/describe.js';
 import { BaseLock } from './base-lock.js';
-import { Gathering } from './gathering.js';
-import { checkMemberCount, GroupLock, listNames, modeOf, overlap } from './group-lock.js';
+import { checkMemberCount, GroupLock, listNames, overlap } from './group-lock.js';
+import { inRounds } from './rounds.js';
+import { SingleLock } from './single-lock.js';
+import { takeAll } from './take-all.js';
 
 /** Several locks, held all or none. Its members are in name order, without duplicates. */
 export class MultiLock extends GroupLock {
   constructor(given: readonly unknown[], lockOf: (name: string) => BaseLock) {
     const members = arrange(given, lockOf);
-    super(listNames(members.map(({ name }) => name)), members);
+    super(listNames(members.map(({ name }) => name)), members, members.length);
   }
 
-  take(terms: Terms, frame: Frame | undefined, taker: HoldTaker): Abortable {
-    return new Gathering(this, this.members, terms, frame, taker).start();
+  acquire(options: AcquireOptions, inside: Inside | undefined, callback: Callback<BaseHold>): Cancellable {
+    return inRounds(this.monitor.scheduler, options, callback, (round) => takeAll(round, this, options, inside));
   }
 
-  async isLocked(): Promise<boolean> {
+  protected async hasHolder(): Promise<boolean> {
     return (await Promise.all(this.members.map((member) => member.isLocked()))).includes(true);
   }
 
   /** Until the first member lapses. */
-  async remainTimeToLive(): Promise<number> {
+  protected async timeToLive(): Promise<number> {
     return Math.min(...(await Promise.all(this.members.map((member) => member.remainTimeToLive()))));
   }
 
-  async forceUnlock(): Promise<boolean> {
+  protected async evictHolders(): Promise<boolean> {
     return (await Promise.all(this.members.map((member) => member.forceUnlock()))).includes(true);
   }
 }
@@ -44,7 +46,7 @@ function arrange(given: readonly unknown[], lockOf: (name: string) => BaseLock):
     for (let at = index - 1; locks[at]?.name === lock.name; at--) {
       const earlier = locks[at] as BaseLock;
       if (!overlap(earlier, lock)) continue;
-      if (modeOf(earlier)?.traits.owner === modeOf(lock)?.traits.owner) return false;
+      if (specOf(earlier)?.owner === specOf(lock)?.owner) return false;
       throw new TypeError(`A multi-lock cannot hold ${quote(lock.name)} for two owners at once.`);
     }
     return true;
@@ -53,6 +55,10 @@ function arrange(given: readonly unknown[], lockOf: (name: string) => BaseLock):
 
 /** Of two members on one lock, the stronger stands for both. */
 function strengthOf(lock: BaseLock): number {
-  const mode = modeOf(lock);
-  return Number(mode?.exclusive ?? true) + Number(mode?.traits.fenced ?? false);
+  const spec = specOf(lock);
+  return Number(!spec?.weight) + Number(spec?.fenced ?? false);
+}
+
+function specOf(lock: BaseLock): LockSpec | undefined {
+  return lock instanceof SingleLock ? lock.spec : undefined;
 }

@@ -1,22 +1,25 @@
+import { refuseSurplus } from '../support/checks.js';
 import type { Lock, ReadWriteLock } from './lock.js';
 
-/** Two claims on one queue: a reader takes a little of the lock, a writer all of it. */
+/** Two kinds of request to one queue: a reader takes a little of the lock, a writer all of it. */
 export class LockPair implements ReadWriteLock {
   readonly name: string;
   readonly #read: Lock;
   readonly #write: Lock;
 
-  constructor(sideOf: (pair: LockPair, reads: boolean) => Lock) {
-    this.#read = sideOf(this, true);
-    this.#write = sideOf(this, false);
-    this.name = this.#write.name;
+  constructor(read: Lock, write: Lock) {
+    this.#read = read;
+    this.#write = write;
+    this.name = write.name;
   }
 
-  readLock(): Lock {
+  readLock(...surplus: unknown[]): Lock {
+    refuseSurplus('readLock', surplus);
     return this.#read;
   }
 
-  writeLock(): Lock {
+  writeLock(...surplus: unknown[]): Lock {
+    refuseSurplus('writeLock', surplus);
     return this.#write;
   }
 }

@@ -1,43 +1,47 @@
-import type { Terms } from '../engine/claim.js';
-import type { Frame } from '../ownership/frame.js';
-import type { HoldTaker } from '../ownership/lockable.js';
-import type { Abortable } from '../support/abort.js';
+import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
+import type { BaseHold } from '../ownership/hold.js';
+import type { Inside } from '../ownership/lockable.js';
 import { describe, quote } from '../support/describe.js';
-import { quorum } from '../support/quorum.js';
+import { quorum } from '../support/promises.js';
 import { BaseLock } from './base-lock.js';
 import { checkMemberCount, GroupLock, listNames, overlap } from './group-lock.js';
-import { PATIENCE, Voting } from './voting.js';
+import { inRounds } from './rounds.js';
+import { PATIENCE, takeQuorum } from './take-quorum.js';
 
 /** Locks on independent servers, held when a majority of them is. */
 export class RedLock extends GroupLock {
-  readonly majority: number;
-
-  constructor(given: readonly unknown[]) {
+  constructor(
+    given: readonly unknown[],
+    readonly commandTimeout: number,
+  ) {
     const members = checkMembers(given);
-    super(listNames([...new Set(members.map(({ name }) => name))]), members);
-    this.majority = (members.length >> 1) + 1;
+    super(listNames([...new Set(members.map(({ name }) => name))]), members, (members.length >> 1) + 1);
   }
 
-  take(terms: Terms, frame: Frame | undefined, taker: HoldTaker): Abortable {
-    return new Voting(this, terms, frame, taker).start();
+  acquire(options: AcquireOptions, inside: Inside | undefined, callback: Callback<BaseHold>): Cancellable {
+    const undecided = { rounds: 0 };
+    return inRounds(this.monitor.scheduler, options, callback, (round) =>
+      takeQuorum(round, this, options, inside, undecided),
+    );
   }
 
-  async isLocked(): Promise<boolean> {
-    return (await this.remainTimeToLive()) >= 0;
+  protected async hasHolder(): Promise<boolean> {
+    return (await this.timeToLive()) >= 0;
   }
 
   /** Until too few are left. A server that does not answer may hold as long as any other. */
-  async remainTimeToLive(): Promise<number> {
-    const times = (await this.canvass((member) => member.remainTimeToLive())).sort((a, b) => b - a);
-    return times[Math.max(0, this.majority - 1 - (this.members.length - times.length))] as number;
+  protected async timeToLive(): Promise<number> {
+    const times = (await this.askMajority((member) => member.remainTimeToLive())).sort((a, b) => b - a);
+    return times[Math.max(0, this.needed - 1 - (this.members.length - times.length))] as number;
   }
 
-  async forceUnlock(): Promise<boolean> {
-    return (await this.canvass((member) => member.forceUnlock())).includes(true);
+  protected async evictHolders(): Promise<boolean> {
+    return (await this.askMajority((member) => member.forceUnlock())).includes(true);
   }
 
-  private canvass<Value>(ask: (member: BaseLock) => Promise<Value>): Promise<Value[]> {
-    return quorum(this.members.map(ask), this.majority, PATIENCE);
+  private askMajority<Value>(ask: (member: BaseLock) => Promise<Value>): Promise<Value[]> {
+    const { scheduler } = this.monitor;
+    return quorum(this.members.map(ask), this.needed, (finish) => scheduler.at(scheduler.now() + PATIENCE, finish));
   }
 }
 

@@ -1,8 +1,6 @@
-import type { Terms } from '../engine/claim.js';
-import type { Frame } from '../ownership/frame.js';
+import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
 import type { BaseHold } from '../ownership/hold.js';
-import type { HoldTaker, Lockable } from '../ownership/lockable.js';
-import type { Abortable } from '../support/abort.js';
+import type { Inside, Lockable } from '../ownership/lockable.js';
 
 /** How one request ended: with a hold, an error, or neither if someone else has the lock. */
 export interface Outcome {
@@ -11,40 +9,38 @@ export interface Outcome {
 }
 
 /** Requests for several locks at once, on behalf of one caller. */
-export class Requests implements Abortable {
-  private readonly open: (Abortable | undefined)[] = [];
+export class Requests implements Cancellable {
+  private readonly open: (Cancellable | undefined)[] = [];
   private cancelled = false;
 
-  constructor(
-    readonly caller: HoldTaker,
-    private readonly listener: (index: number, outcome: Outcome) => void,
-  ) {}
+  constructor(private readonly listener: (outcome: Outcome, index: number) => void) {}
 
   /** The listener may be called before this returns. */
-  send(locks: readonly Lockable[], terms: Terms, frame: Frame | undefined): void {
+  send(locks: readonly Lockable[], options: AcquireOptions, inside: Inside | undefined): void {
     for (let index = 0; index < locks.length && !this.cancelled; index++) {
       const member = new Member(index, this);
       try {
-        this.open.push((locks[index] as Lockable).take(terms, frame, member));
+        this.open.push((locks[index] as Lockable).acquire(options, inside, member));
       } catch (error) {
+        this.open.push(undefined);
         member.failed(error);
       }
     }
   }
 
-  cancel(reason?: unknown): void {
+  cancel(): void {
     this.cancelled = true;
-    for (const request of this.open.splice(0)) request?.cancel(reason);
+    for (const request of this.open.splice(0)) request?.cancel();
   }
 
   settle(index: number, outcome: Outcome): void {
     if (index < this.open.length) this.open[index] = undefined;
     if (this.cancelled) outcome.hold?.discard();
-    else this.listener(index, outcome);
+    else this.listener(outcome, index);
   }
 }
 
-class Member implements HoldTaker {
+class Member implements Callback<BaseHold> {
   constructor(
     private readonly index: number,
     private readonly requests: Requests,
@@ -60,9 +56,5 @@ class Member implements HoldTaker {
 
   failed(error: unknown): void {
     this.requests.settle(this.index, { error });
-  }
-
-  rivals(own: BaseHold): void {
-    this.requests.caller.rivals(own);
   }
 }

@@ -1,17 +1,12 @@
-import type { Claim, Terms } from '../engine/claim.js';
-import type { Engine } from '../engine/engine.js';
-import { survey } from '../engine/queries.js';
-import type { Answer, Wish } from '../ownership/attempt.js';
-import { FirstHold } from '../ownership/first-hold.js';
-import type { Frame } from '../ownership/frame.js';
+import { specOf } from '../core/spec.js';
+import { type Answer, Attempt } from '../ownership/attempt.js';
 import type { Hold } from '../ownership/hold.js';
-import type { HoldTaker, Lockable } from '../ownership/lockable.js';
-import type { Abortable } from '../support/abort.js';
-import { checkCount } from '../support/checks.js';
+import { checkCount, refuseSurplus } from '../support/checks.js';
 import { NEVER } from '../support/time.js';
-import { Acquirable } from './acquirable.js';
 import { readOptions } from './arguments.js';
+import type { Context } from './context.js';
 import type { AcquireOptions } from './lock.js';
+import { SingleLock } from './single-lock.js';
 
 /** A number of permits, handed out in arrival order. They are leased and renewed like locks, and not reentrant. */
 export interface Semaphore {
@@ -38,73 +33,62 @@ export interface Semaphore {
   availablePermits(): Promise<number>;
 }
 
-/** A request for some permits. No flow is their owner, so it has no key to be looked up by. */
-class Permits extends Acquirable {
-  constructor(
-    engine: Engine,
-    private readonly claim: Claim,
-  ) {
-    super(engine, claim.name, '');
-  }
-
-  sameAs(other: Lockable): boolean {
-    return other === this;
-  }
-
-  trackFlows(): void {}
-
-  take(terms: Terms, _frame: Frame | undefined, taker: HoldTaker): Abortable {
-    return this.engine.acquire(this.claim, terms, new FirstHold(this, 'permits', terms.startedAt, taker));
-  }
-}
-
 export class PermitPool implements Semaphore {
-  readonly name: string;
   readonly permits: number;
-  readonly #engine: Engine;
-  readonly #claim: Claim;
-  #latest: [count: unknown, Permits] | undefined;
+  readonly #context: Context;
+  /** The lock that stands for the number of permits that was last asked for. */
+  #latest: SingleLock;
 
-  constructor(engine: Engine, claim: Claim, permits: number) {
-    this.name = claim.name;
+  constructor(
+    context: Context,
+    readonly name: string,
+    permits: number,
+  ) {
     this.permits = checkCount(permits, 'permits', 1);
-    this.#engine = engine;
-    this.#claim = { ...claim, mode: claim.mode.with({ kind: 'semaphore', permits }) };
+    this.#context = context;
+    this.#latest = this.#lockOf(1);
   }
 
-  acquire(count?: unknown, options?: unknown): Promise<Hold> {
-    return this.#attempt('hold', count, options, NEVER);
+  acquire(...given: unknown[]): Promise<Hold> {
+    return this.#attempt('acquire', 'hold', given, NEVER);
   }
 
-  tryAcquire(count?: unknown, options?: unknown): Promise<Hold | null> {
-    return this.#attempt('nullable', count, options, 0);
+  tryAcquire(...given: unknown[]): Promise<Hold | null> {
+    return this.#attempt('tryAcquire', 'nullable', given, 0);
   }
 
   async withPermits<Result>(
     count: number,
     fn: (hold: Hold) => Result,
     options?: AcquireOptions,
+    ...surplus: unknown[]
   ): Promise<Awaited<Result>> {
+    refuseSurplus('withPermits', surplus);
     return await this.#some(count).withLock(fn, options);
   }
 
-  async availablePermits(): Promise<number> {
-    return this.permits - (await survey(this.#engine, this.#claim, 0)).used;
+  async availablePermits(...surplus: unknown[]): Promise<number> {
+    refuseSurplus('availablePermits', surplus);
+    const { core, spec } = this.#latest;
+    return this.permits - (await core.query(spec, { verb: 'inspect', full: false, most: 0 })).used;
   }
 
-  async #attempt<Value>(answer: Answer, count: unknown, options: unknown, defaultWait: number): Promise<Value> {
-    const optionsFirst = typeof count === 'object' && options === undefined;
-    const readWish = (): Wish => readOptions(optionsFirst ? count : options, defaultWait);
-    return await this.#some(optionsFirst || count === undefined ? 1 : count).attempt<Value>(answer, readWish);
+  async #attempt<Value>(method: string, answer: Answer, given: unknown[], defaultWait: number): Promise<Value> {
+    const isOptionsFirst = typeof given[0] === 'object' && given[1] === undefined;
+    const [count = 1, options, ...surplus] = isOptionsFirst ? [1, ...given] : given;
+    refuseSurplus(method, surplus);
+    return await new Attempt(this.#some(count), answer).start<Value>(() => readOptions(options, defaultWait));
   }
 
-  #some(count: unknown): Permits {
-    if (!this.#latest || this.#latest[0] !== count) {
-      const mode = this.#claim.mode.with({
-        weight: checkCount(count, 'The number of permits to take', 1, this.permits),
-      });
-      this.#latest = [count, new Permits(this.#engine, { ...this.#claim, mode })];
+  #some(count: unknown): SingleLock {
+    if (count !== this.#latest.spec.weight) {
+      this.#latest = this.#lockOf(checkCount(count, 'The number of permits to take', 1, this.permits));
     }
-    return this.#latest[1];
+    return this.#latest;
+  }
+
+  #lockOf(weight: number): SingleLock {
+    const spec = specOf(this.name, { kind: 'semaphore', permits: this.permits, weight, fair: true });
+    return new SingleLock(this.#context, spec, false);
   }
 }

@@ -1,84 +1,141 @@
-import type { Claim, Terms } from '../engine/claim.js';
-import { evict, type SurveyedHolder, survey } from '../engine/queries.js';
-import type { Entry } from '../ownership/base-tenure.js';
-import { FirstHold } from '../ownership/first-hold.js';
-import type { Frame } from '../ownership/frame.js';
-import type { HoldTaker, Lockable } from '../ownership/lockable.js';
-import { holdToReenter } from '../ownership/reentry.js';
-import type { Abortable } from '../support/abort.js';
-import { checkName } from '../support/checks.js';
+import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
+import type { HolderState, LockSpec } from '../core/backend.js';
+import type { Core } from '../core/core.js';
+import { specOf } from '../core/spec.js';
+import { KeyClashError } from '../errors.js';
+import type { Reporter } from '../events.js';
+import type { BaseOwner, SingleSource } from '../ownership/base-owner.js';
+import type { BaseHold, HoldSource } from '../ownership/hold.js';
+import type { Inside, SelfWait } from '../ownership/lockable.js';
+import { type LockHold, Owner } from '../ownership/owner.js';
+import { checkName, refuseSurplus } from '../support/checks.js';
 import { BaseLock } from './base-lock.js';
-import { type Condition, LockCondition } from './condition.js';
+import { LockCondition } from './condition.js';
 import type { Context } from './context.js';
-import { Polling } from './polling.js';
+import type { Condition } from './lock.js';
+import { inRounds } from './rounds.js';
 
-/** A lock on one key: plain, fair, spin, or one side of a read-write lock. */
-export class SingleLock extends BaseLock {
+/** A lock of one name: plain, fair, spin, one side of a read-write lock, or some of a semaphore's permits. */
+export class SingleLock extends BaseLock implements SingleSource {
+  readonly core: Core;
+  readonly reporter: Reporter;
+  readonly queues: boolean;
+
   constructor(
-    private readonly context: Context,
-    readonly claim: Claim,
+    context: Context,
+    readonly spec: LockSpec,
     readonly reentrant: boolean,
-    /** The read-write lock that this is a side of. Its sides count as one object for re-entry. */
-    readonly pair?: object,
   ) {
-    super(context.engine, claim.name, claim.key);
+    super(context.monitor, spec.name, [spec.name], spec.kind === 'lock' && spec.owner === undefined);
+    this.core = context.core;
+    this.reporter = context.monitor.reporter;
+    this.queues = context.queues;
+    this.core.backend.check?.(spec);
   }
 
-  sameAs(other: Lockable): boolean {
-    if (other === this) return true;
-    if (other.key !== this.key || other.engine !== this.engine) return false;
-    if (!(other instanceof SingleLock)) return false;
-    const [theirs, ours] = [other.claim.mode, this.claim.mode];
-    return theirs.exclusive === ours.exclusive && theirs.traits.owner === ours.traits.owner;
+  sameAs(other: HoldSource): boolean {
+    if (!(other instanceof SingleLock) || other.core !== this.core || other.name !== this.name) return false;
+    const { kind, weight, owner } = other.spec;
+    return kind === this.spec.kind && weight === this.spec.weight && owner === this.spec.owner;
   }
 
-  trackFlows(): void {
-    // Even without re-entry, the flow tells whose hold `unlock()` means.
-    if (this.reentrant || this.context.reentrant) this.context.trackFlows();
+  relationTo({ lock }: LockHold): 'reenters' | 'competes' | undefined {
+    const { core, spec } = this;
+    if (lock.core.backend.address !== core.backend.address || lock.spec.kind !== spec.kind) return undefined;
+    return lock.core === core && this.reentrant && this.followsCaller ? 'reenters' : 'competes';
   }
 
-  take(terms: Terms, frame: Frame | undefined, taker: HoldTaker): Abortable | undefined {
-    const outer = frame && holdToReenter(this, this.claim.mode.exclusive, frame, taker);
-    return outer ? outer.tenure.reenter(outer, this.entry(terms, taker)) : this.request(terms, taker);
+  findSelfWait(inside: Inside): SelfWait | undefined {
+    const { weight, permits, owner } = this.spec;
+    const holds = inside.get(this.name)?.filter((hold) => this.relationTo(hold)) ?? [];
+    const reentered = holds.filter((hold) => this.relationTo(hold) === 'reenters');
+    if (reentered.length > 0) {
+      if (weight || reentered.some((hold) => hold.exclusive)) return undefined;
+      return { reason: 'a reader cannot upgrade. Release the read lock first, or start as a writer.', certain: true };
+    }
+    // A fixed lease ends by itself.
+    const lasting = holds.filter((hold) => hold.owner.renewed);
+    const certain = owner === undefined && lasting.every((hold) => hold.lock.core === this.core);
+    if (permits) {
+      const wanted = lasting.reduce((sum, hold) => sum + (hold.lock.spec.weight ?? 0), weight ?? 0);
+      const reason = `the caller would need ${wanted} of its ${permits} permits at once. Take them in one call, or release first.`;
+      return wanted > permits ? { reason, certain } : undefined;
+    }
+    if (!lasting.some((hold) => hold.exclusive || !weight)) return undefined;
+    const how = certain ? 'and it is not reentrant' : 'through another client or owner';
+    const fix = certain ? 'Release it first' : 'Use the same client and owner';
+    const reason = `the caller holds it already, ${how}. ${fix}, or start this call with client.detached() if the hold is released elsewhere.`;
+    return { reason, certain };
   }
 
-  override newCondition(name = 'default'): Condition {
-    const { exclusive, polled, traits } = this.claim.mode;
-    if (!exclusive || polled || traits.owner) return super.newCondition();
-    return new LockCondition(this, this.claim, checkName(name, 'condition name'));
+  owners(): BaseOwner[] {
+    const owner = this.core.firstLease(this.name)?.owner as BaseOwner | undefined;
+    return owner ? [owner] : [];
   }
 
-  async isLocked(): Promise<boolean> {
-    // Redis never hears of a flow's read inside its write. A named owner's stands second.
-    const readsHere = !this.claim.mode.exclusive && this.isHeld();
-    return (await this.holders(2)).length > 0 || readsHere;
+  acquire(options: AcquireOptions, inside: Inside | undefined, callback: Callback<BaseHold>): Cancellable | undefined {
+    const outer = inside?.get(this.name)?.filter((hold) => this.relationTo(hold) === 'reenters' && hold.isValid());
+    // A task has a lock through one owner, unless it read twice side by side.
+    const owner = outer?.find((hold) => hold.exclusive || this.spec.weight)?.owner;
+    if (!outer || !owner) return this.request(options, callback);
+    const own = outer.filter((hold) => hold.owner === owner);
+    return owner.reenter(this, own, options, callback);
   }
 
-  async remainTimeToLive(): Promise<number> {
-    return (await this.holders()).reduce((longest, { timeLeft }) => Math.max(longest, timeLeft), -2);
+  request(options: AcquireOptions, callback: Callback<BaseHold>): Cancellable {
+    if (this.queues || options.until <= options.startedAt) {
+      return this.core.acquire(this.spec, options, this.newOwner(callback));
+    }
+    return inRounds(this.monitor.scheduler, options, callback, async (round) => {
+      const [outcome] = await round.takeEach([this], { ...options, until: options.startedAt }, undefined);
+      if (outcome && 'error' in outcome) throw outcome.error;
+      return outcome?.hold;
+    });
   }
 
-  async forceUnlock(): Promise<boolean> {
-    const holders = await this.holders();
-    await Promise.all(holders.map((holder) => evict(this.engine, this.claim, holder)));
+  override newCondition(name: unknown = 'default', ...surplus: unknown[]): Condition {
+    if (this.spec.weight || !this.queues || !this.followsCaller) return super.newCondition();
+    refuseSurplus('newCondition', surplus);
+    return new LockCondition(this, checkName(name, 'condition name'));
+  }
+
+  protected newOwner(callback: Callback<BaseHold>): BaseOwner {
+    return new Owner(this, callback);
+  }
+
+  protected async hasHolder(): Promise<boolean> {
+    // A named owner's read inside its write stands second.
+    return (await this.holders(2, this.readsInsideWrite())).length > 0;
+  }
+
+  protected async timeToLive(): Promise<number> {
+    const holders = await this.holders(undefined, this.readsInsideWrite());
+    return holders.reduce((longest, { timeLeft }) => Math.max(longest, timeLeft), -2);
+  }
+
+  protected async evictHolders(): Promise<boolean> {
+    const holders = await this.holders(undefined, false);
+    await Promise.all(holders.map((holder) => this.evict(holder)));
     return holders.length > 0;
   }
 
-  protected entry(terms: Terms, taker: HoldTaker): Entry {
-    const { exclusive, traits } = this.claim.mode;
-    return { lock: this, exclusive, fenced: traits.fenced === true, terms, taker };
+  /** Names the hold that it means, so that a copy which runs late cannot end a newer one. */
+  protected async evict({ id }: HolderState): Promise<void> {
+    if (id === '') {
+      throw new KeyClashError(this.name, 'its value was not set by Baton, and may be data. Delete the key yourself.');
+    }
+    await this.core.call(specOf(this.name), { verb: 'evict' }, id);
   }
 
-  protected request(terms: Terms, taker: HoldTaker): Abortable {
-    const { exclusive, polled } = this.claim.mode;
-    if (polled && terms.until > terms.startedAt) return new Polling(this, terms, taker).start();
-    const first = new FirstHold(this, exclusive ? 'exclusive' : 'read', terms.startedAt, taker);
-    return this.engine.acquire(this.claim, terms, first);
+  /** The backend never hears of a read inside a write, and shows only the writer. */
+  private readsInsideWrite(): boolean {
+    return this.owners().some((owner) => owner instanceof Owner && owner.reads);
   }
 
-  /** A side of a read-write lock sees only its own side. */
-  private async holders(most?: number): Promise<readonly SurveyedHolder[]> {
-    const { holders } = await survey(this.engine, this.claim, most);
-    return this.pair ? holders.filter(({ exclusive }) => exclusive === this.claim.mode.exclusive) : holders;
+  /** A side of a read-write lock sees only its own side, unless it asks for `bothSides`. */
+  private async holders(most: number | undefined, bothSides: boolean): Promise<readonly HolderState[]> {
+    const { spec } = this;
+    const { holders } = await this.core.query(spec, { verb: 'inspect', full: false, most });
+    return holders.filter(({ weight }) => !spec.readWrite || weight === spec.weight || (bothSides && !weight));
   }
 }

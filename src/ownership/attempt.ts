@@ -1,67 +1,122 @@
-import type { Terms } from '../engine/claim.js';
-import type { Alarm } from '../engine/scheduler.js';
-import { DeadlockError, LockTimeoutError } from '../errors.js';
-import { type Abortable, cancelOnAbort, stopWatching } from '../support/abort.js';
-import { NEVER, now } from '../support/time.js';
-import type { Frame } from './frame.js';
-import type { BaseHold } from './hold.js';
-import { Lineage } from './lineage.js';
-import { type HoldTaker, type Lockable, SHARED_BY_FLOWS } from './lockable.js';
-
-/** How long a flow may wait without limit for a lock that it holds itself. */
-const SELF_WAIT_LIMIT = 5000;
-/** Lapsed holds that one object keeps, so that their late `unlock()` does not free a newer hold. */
-const MOST_LAPSED = 1024;
+import type { AcquireOptions, Cancellable } from '../core/acquire.js';
+import { type DeadlockError, LockTimeoutError } from '../errors.js';
+import { type Abortable, cancelOnAbort, reasonOf, stopWatching } from '../support/abort.js';
+import { ListNode } from '../support/list.js';
+import { ignore, NativePromise } from '../support/promises.js';
+import { NEVER } from '../support/time.js';
+import type { BaseOwner } from './base-owner.js';
+import type { Flow, FlowEntry } from './context/flow.js';
+import { follow, switchJob } from './context/hooks.js';
+import { currentScope } from './context/scope.js';
+import { findBearingOn, NO_HOLDS } from './enclosing.js';
+import type { PastAttempt } from './history.js';
+import type { BaseHold, HoldParent } from './hold.js';
+import type { Lockable } from './lockable.js';
+import type { Waiting } from './monitor.js';
+import { NamedHold } from './named-owner.js';
+import { type Caller, NestedRequest } from './nested-request.js';
+import { holding, traceHold, traceWait, waiting } from './tracing.js';
 
 /** One call's checked arguments. A lease of 0 is renewed. */
-export interface Wish {
+export interface Arguments {
   readonly wait: number;
   readonly lease: number;
   readonly signal: AbortSignal | undefined;
 }
 
-/** What an attempt's promise gives: a boolean, or a hold. A `nullable` one is null if refused; a `scoped` hold is released by `withLock`. */
+/** What an attempt's promise gives. A `nullable` hold is null if refused, and a `scoped` one is for `withLock`. */
 export type Answer = 'boolean' | 'hold' | 'nullable' | 'scoped';
 
-/** One call that tries to take a lock, and afterwards its flow's record of how that went. */
-export class Attempt implements HoldTaker {
+/** What an attempt needs only until it is answered. */
+interface Pending {
+  resolve(value: unknown): void;
+  reject(reason: unknown): void;
+  request: Cancellable | undefined;
+  signal: AbortSignal | undefined;
+}
+
+/** One call that tries to take a lock, and afterwards its function's record of how that went. */
+export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, HoldParent, PastAttempt, Abortable {
+  flow: Flow | undefined = undefined;
+  place = -1;
+  levelAtStart = 0;
   /** Its hold, until that is released. */
   hold: BaseHold | undefined = undefined;
-  succeeded = false;
-  readonly lineage: Lineage;
-  readonly scoped: boolean;
-  /** Dropped when it settles, because the record may last long. */
-  private pending: Pending | undefined;
+  /** The innermost hold of the same lock in whose context it began. */
+  inside: BaseHold | undefined = undefined;
+  startedAt = 0;
+  state: 'pending' | 'failed' | 'holding' | 'ended' = 'pending';
+  private wait = 0;
+  private lease = 0;
+  private pending: Pending | undefined = undefined;
+  private endTrace: ((loss: Error | undefined) => void) | undefined = undefined;
+  private readonly followed: boolean;
 
   constructor(
     readonly lock: Lockable,
-    frame: Frame | undefined,
-    answer: Answer,
-    resolve: (value: never) => void,
-    reject: (reason: unknown) => void,
+    private readonly answer: Answer,
   ) {
-    this.scoped = answer === 'scoped';
-    this.lineage = new Lineage(frame?.attempt.lineage);
-    if (lock.trail !== this.lineage.trail) lock.trail = lock.trail === 0 ? this.lineage.trail : SHARED_BY_FLOWS;
-    this.pending = { answer, resolve: resolve as Pending['resolve'], reject, wait: 0, request: undefined };
+    super();
+    this.followed = answer !== 'scoped' && lock.followsCaller;
   }
 
-  /** Whether it has ended without a hold, or its hold has ended. */
-  get isOver(): boolean {
-    return this.hold ? this.hold.ended : !this.pending;
+  get names(): readonly string[] {
+    return this.lock.names;
   }
 
-  start({ wait, lease, signal }: Wish, frame: Frame | undefined): void {
+  get isPending(): boolean {
+    return this.state === 'pending';
+  }
+
+  get isRenewed(): boolean {
+    return this.lease === 0;
+  }
+
+  get hasEnded(): boolean {
+    return this.flow?.state === 'ended';
+  }
+
+  get abandoned(): boolean {
+    return this.flow !== undefined && this.flow.state !== 'running';
+  }
+
+  /** Bad arguments are a failed attempt too, so that the caller's `finally { unlock() }` is harmless. */
+  start<Value>(readArguments: () => Arguments): Promise<Value> {
+    const { lock } = this;
+    const { monitor } = lock;
+    monitor.attempts.begin();
+    if (this.followed) monitor.flows.begin();
+    lock.history.add(this.followed ? this : undefined);
+    const job = switchJob(undefined);
+    const scope = currentScope();
+    const enclosing = job || scope ? findBearingOn(lock, job, scope) : NO_HOLDS;
+    this.inside = enclosing[0]?.hold;
+    let promise = new NativePromise<Value>((resolve, reject) => {
+      this.pending = { resolve, reject, request: undefined, signal: undefined };
+    });
     const pending = this.pending as Pending;
-    pending.wait = wait;
-    if (signal) {
-      signal.throwIfAborted();
+    if (waiting.hasSubscribers || holding.hasSubscribers) this.trace(pending);
+    try {
+      const { wait, lease, signal } = readArguments();
+      const options = this.optionsFor(wait, lease);
+      monitor.waiting.push(this);
+      if (signal?.aborted) throw reasonOf(signal);
+      if (signal) cancelOnAbort(signal, this);
       pending.signal = signal;
-      cancelOnAbort(signal, this);
+      if (this.inside) {
+        const nested = new NestedRequest(lock, enclosing, options, wait === NEVER && !signal, this);
+        pending.request = nested;
+        promise = nested.start(promise);
+      } else {
+        pending.request = lock.acquire(options, undefined, this);
+      }
+    } catch (error) {
+      this.failed(error);
     }
-    const startedAt = now();
-    const terms: Terms = { startedAt, until: startedAt + wait, lease, renewed: lease === 0 };
-    pending.request = this.lock.take(terms, frame, this);
+    if (this.followed) follow(promise, this);
+    if (this.state === 'failed') this.flow?.retire(this);
+    switchJob(job);
+    return promise;
   }
 
   granted(hold: BaseHold): void {
@@ -70,61 +125,115 @@ export class Attempt implements HoldTaker {
       hold.discard();
       return;
     }
-    const { open } = this.lock;
-    if (open.size >= MOST_LAPSED && open.first?.ended) open.first.unlink();
-    // No other flow's `unlock()` may take a hold from under `withLock`.
-    if (!this.scoped) open.push(hold);
+    this.state = 'holding';
     this.hold = hold;
-    this.succeeded = true;
-    hold.attempt = this;
-    pending.resolve(pending.answer === 'boolean' || hold);
+    // A named owner may take a lock endlessly and release it once, so its holds are not kept track of.
+    if (hold instanceof NamedHold) this.end('ended');
+    else hold.attachTo(this);
+    pending.resolve(this.answer === 'boolean' || hold);
+    if (hold.ended) this.holdEnded(hold);
   }
 
   refused(): void {
-    const pending = this.settle();
-    if (pending?.answer === 'boolean') pending.resolve(false);
-    else if (pending?.answer === 'nullable') pending.resolve(null);
-    else pending?.reject(new LockTimeoutError(this.lock.name, pending.wait));
+    const pending = this.fail();
+    if (this.answer === 'boolean') pending?.resolve(false);
+    else if (this.answer === 'nullable') pending?.resolve(null);
+    else pending?.reject(new LockTimeoutError(this.lock.name, this.wait));
   }
 
   failed(error: unknown): void {
-    if (error instanceof DeadlockError && this.pending?.answer === 'boolean') this.refused();
-    else this.settle()?.reject(error);
+    this.fail()?.reject(error);
+  }
+
+  waitsForItself(error: DeadlockError): void {
+    if (this.answer === 'boolean' || this.answer === 'nullable') this.refused();
+    else this.failed(error);
   }
 
   cancel(reason: unknown): void {
-    const pending = this.settle();
-    pending?.request?.cancel(reason);
+    const pending = this.fail();
+    pending?.request?.cancel();
     pending?.reject(reason);
   }
 
-  rivals(own: BaseHold): void {
-    const { pending } = this;
-    if (pending?.wait !== NEVER) return;
-    pending.selfWait ??= this.lock.engine.scheduler.at(now() + SELF_WAIT_LIMIT, () => {
-      if (!own.isValid()) return;
-      const waysOut =
-        'To re-enter, use the same reentrant lock object, or run this code inside withLock or hold.run. ' +
-        'To wait as a rival, start it with client.detached.';
-      this.cancel(new DeadlockError(this.lock.name, `this flow waits for a lock that it holds itself. ${waysOut}`));
+  /**
+   * A function that takes a fixed lease and leaves it to run out does something once per period. When its caller
+   * calls it again, that is the next round and not a nested call.
+   */
+  accepts(entry: FlowEntry, distance: number): boolean {
+    const earlier = entry as Attempt;
+    const isSameCall = earlier.answer === this.answer && earlier.wait === this.wait && earlier.lease === this.lease;
+    const returns = (earlier.flow as Flow).level - earlier.levelAtStart;
+    return !(isSameCall && this.answer === 'boolean' && this.lease > 0 && returns > 0 && returns === distance);
+  }
+
+  holdEnded(hold: BaseHold): void {
+    if (hold.released) this.hold = undefined;
+    this.endTrace?.(hold.loss);
+    if (this.state === 'holding') this.end('ended');
+  }
+
+  /** A lost hold has yet to be unlocked. Any other keeps its function's `unlock()` from meaning the hold around it. */
+  matters(returning: boolean): boolean {
+    if (this.inside?.ended) this.inside = undefined;
+    return this.hold !== undefined || (this.inside !== undefined && (!returning || this.state === 'failed'));
+  }
+
+  blockers(): BaseOwner[] {
+    return this.lock.owners();
+  }
+
+  private optionsFor(wait: number, lease: number): AcquireOptions {
+    const { scheduler, watchdogTimeout } = this.lock.monitor;
+    const startedAt = scheduler.now();
+    this.startedAt = startedAt;
+    this.wait = wait;
+    this.lease = lease;
+    return { startedAt, until: startedAt + wait, lease: lease || watchdogTimeout, renewed: lease === 0 };
+  }
+
+  /** The traces begin in the caller's async context, so that a span finds its parent. */
+  private trace(pending: Pending): void {
+    const { resolve, reject } = pending;
+    const answered = new NativePromise((resolveTrace, rejectTrace) => {
+      pending.resolve = (value) => {
+        resolveTrace(value);
+        resolve(value);
+      };
+      pending.reject = (reason) => {
+        rejectTrace(reason);
+        reject(reason);
+      };
     });
+    traceWait(this.lock.name, answered);
+    answered.then(() => {
+      const { hold } = this;
+      if (!hold || !holding.hasSubscribers) return;
+      this.endTrace = traceHold(hold);
+      hold.attachTo(this);
+      if (!hold.isValid()) this.endTrace(hold.loss);
+    }, ignore);
   }
 
   private settle(): Pending | undefined {
     const { pending } = this;
     this.pending = undefined;
+    this.unlink();
     if (pending?.signal) stopWatching(pending.signal, this);
-    if (pending?.selfWait) this.lock.engine.scheduler.clear(pending.selfWait);
     return pending;
   }
-}
 
-interface Pending {
-  readonly answer: Answer;
-  readonly resolve: (value: unknown) => void;
-  readonly reject: (reason: unknown) => void;
-  wait: number;
-  request: Abortable | undefined;
-  signal?: AbortSignal;
-  selfWait?: Alarm;
+  private fail(): Pending | undefined {
+    const pending = this.settle();
+    if (pending) this.end('failed');
+    return pending;
+  }
+
+  private end(state: 'failed' | 'ended'): void {
+    const { monitor } = this.lock;
+    this.state = state;
+    monitor.attempts.end();
+    if (this.followed) monitor.flows.end();
+    this.flow?.retire(this);
+  }
 }

@@ -1,31 +1,35 @@
+import type { Cancellable } from '../core/acquire.js';
 import { LockLostError } from '../errors.js';
-import type { Abortable } from '../support/abort.js';
-import { quorum } from '../support/quorum.js';
-import { BaseHold, type Whole } from './hold.js';
-import type { Lockable } from './lockable.js';
+import { quorum } from '../support/promises.js';
+import type { Held } from './context/held.js';
+import { BaseHold, type HoldParent, type HoldSource } from './hold.js';
 
 /** A hold made of holds on other locks. It stands while `needed` of them do. */
-export class GroupHold extends BaseHold implements Whole {
-  /** Requests for further parts that are still under way. */
-  stragglers: Abortable | undefined = undefined;
-  private partsByKey: Map<string, BaseHold[]> | undefined = undefined;
+export class GroupHold extends BaseHold implements HoldParent {
+  private partsByName: Map<string, BaseHold[]> | undefined = undefined;
   private endedParts: Set<BaseHold> | undefined = undefined;
   /** Those that have ended or been told to stop. */
   private failingParts: Set<BaseHold> | undefined = undefined;
 
   constructor(
-    lock: Lockable,
+    lock: HoldSource,
     private readonly parts: BaseHold[],
     private readonly needed = parts.length,
+    /** Requests for further parts that are still under way. */
+    private readonly stragglers?: Cancellable,
   ) {
     super(lock);
-    for (const part of parts) part.whole = this;
+    for (const part of parts) part.attachTo(this);
+  }
+
+  get abandoned(): boolean {
+    return this.parent?.abandoned ?? false;
   }
 
   add(part: BaseHold): void {
-    part.whole = this;
+    part.attachTo(this);
     this.parts.push(part);
-    this.partsByKey = undefined;
+    this.partsByName = undefined;
   }
 
   isValid(): boolean {
@@ -34,34 +38,30 @@ export class GroupHold extends BaseHold implements Whole {
     return valid >= this.needed && !this.ended;
   }
 
-  find(key: string, test: (hold: BaseHold) => boolean): BaseHold | undefined {
-    if (key === '' && test(this)) return this;
-    if (!this.partsByKey) {
-      this.partsByKey = new Map();
+  override collect(name: string, holds: Held[]): void {
+    // A group is looked up by its first name.
+    if (name === this.lock.names[0]) holds.push(this);
+    if (!this.partsByName) {
+      this.partsByName = new Map();
       for (const part of this.parts) {
-        const sameKey = this.partsByKey.get(part.lock.key);
-        if (sameKey) sameKey.push(part);
-        else this.partsByKey.set(part.lock.key, [part]);
+        for (const each of new Set(part.lock.names)) {
+          this.partsByName.set(each, [...(this.partsByName.get(each) ?? []), part]);
+        }
       }
     }
-    // A part with no key is a group itself.
-    for (const part of [...this.partsOn(key), ...(key === '' ? [] : this.partsOn(''))]) {
-      const found = part.find(key, test);
-      if (found) return found;
-    }
-    return undefined;
+    for (const part of this.partsByName.get(name) ?? []) part.collect(name, holds);
   }
 
   stopRenewing(): void {
-    this.stragglers?.cancel(undefined);
+    this.stragglers?.cancel();
     for (const part of this.parts) part.stopRenewing();
   }
 
-  partEnded(part: BaseHold): void {
+  holdEnded(part: BaseHold): void {
     if (this.ended) return;
     this.endedParts ??= new Set();
     if (this.standsWithout(this.endedParts.add(part))) {
-      if (part.loss) this.partAborted(part, part.loss);
+      if (part.loss) this.holdAborted(part, part.loss);
       return;
     }
     // The other parts may still guard running code, so they are not released, but neither may they last for ever.
@@ -69,36 +69,22 @@ export class GroupHold extends BaseHold implements Whole {
     this.lose(part.loss ?? new LockLostError(part.name, 'it was unlocked apart from the lock that it is a member of'));
   }
 
-  partAborted(part: BaseHold, reason: Error): void {
+  holdAborted(part: BaseHold, reason: Error): void {
     this.failingParts ??= new Set();
     if (!this.standsWithout(this.failingParts.add(part))) this.abort(reason);
   }
 
-  override discard(): Promise<void> {
-    if (this.released) return super.discard();
-    this.markReleased();
-    this.stragglers?.cancel(undefined);
-    return quorum(
-      this.parts.map((part) => part.discard()),
-      this.needed,
-    ).then(() => {});
-  }
-
   protected async prolong(lease: number): Promise<void> {
     if (this.loss) throw this.loss;
-    await quorum(
-      this.parts.map((part) => part.extend(lease)),
-      this.needed,
-    );
+    const extensions = this.parts.map((part) => part.extend(lease));
+    await quorum(extensions, this.needed);
   }
 
-  protected async giveUp(): Promise<void> {
+  protected async giveUp(unused: boolean): Promise<void> {
     this.markReleased();
-    this.stragglers?.cancel(undefined);
-    await quorum(
-      this.parts.map((part) => part.release()),
-      this.needed,
-    ).catch((error: unknown) => {
+    this.stragglers?.cancel();
+    const releases = this.parts.map((part) => (unused ? part.discard() : part.release()));
+    await quorum(releases, this.needed).catch((error: unknown) => {
       throw this.loss ?? error;
     });
     if (this.loss) throw this.loss;
@@ -106,9 +92,5 @@ export class GroupHold extends BaseHold implements Whole {
 
   private standsWithout(parts: ReadonlySet<BaseHold>): boolean {
     return this.parts.length - parts.size >= this.needed;
-  }
-
-  private partsOn(key: string): BaseHold[] {
-    return this.partsByKey?.get(key) ?? [];
   }
 }

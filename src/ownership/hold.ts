@@ -1,13 +1,13 @@
 import { inspect } from 'node:util';
 import { NotHeldError } from '../errors.js';
-import { checkFunction, checkPositive } from '../support/checks.js';
-import { ListNode } from '../support/list.js';
-import type { Attempt } from './attempt.js';
-import { currentFrame, detached, runInFrame } from './flow.js';
-import { extend } from './frame.js';
-import type { Lockable } from './lockable.js';
+import { checkFunction, refuseSurplus } from '../support/checks.js';
+import { readExtension, type TimeUnit } from '../support/durations.js';
+import { ignore, NativePromise } from '../support/promises.js';
+import { outsideContext } from './context/detached.js';
+import type { Held } from './context/held.js';
+import { Scope } from './context/scope.js';
 
-/** One successful acquisition. Whoever has it can use it, in any flow. */
+/** One successful acquisition. Whoever has it can use it, from any code. */
 export interface Hold extends AsyncDisposable {
   /** The lock's name. */
   readonly name: string;
@@ -22,9 +22,12 @@ export interface Hold extends AsyncDisposable {
   isValid(): boolean;
   /** Gives this hold up. Rejects with `LockLostError` if it had been lost. Calling it again does nothing. */
   release(): Promise<void>;
-  /** Makes the hold last at least `lease` ms from now. */
-  extend(lease: number): Promise<void>;
-  /** Runs `fn` as the holder, wherever this is called from, so that it can re-enter and unlock. */
+  /** Makes the hold last at least `lease` from now. */
+  extend(lease: number, unit?: TimeUnit): Promise<void>;
+  /**
+   * Runs `fn` as the holder, wherever this is called from, so that it can re-enter and unlock. Baton takes your
+   * word that the holder waits for all that `fn` starts, so wrap no more than the call that needs it.
+   */
   run<Result>(fn: (hold: Hold) => Result): Result;
 }
 
@@ -33,37 +36,46 @@ export interface FencedHold extends Hold {
   readonly token: number;
 }
 
-/** A hold that is made of others. */
-export interface Whole extends BaseHold {
-  partEnded(part: BaseHold): void;
-  partAborted(part: BaseHold, reason: Error): void;
+/** What a hold knows of the lock object that it was taken through. */
+export interface HoldSource {
+  readonly name: string;
+  /** The names of the single locks that it is made of. */
+  readonly names: readonly string[];
+  /** Whether both stand for the same lock and side on the same client. */
+  sameAs(other: HoldSource): boolean;
 }
 
-const ignore = (): void => {};
+/** The attempt that took a hold, or the hold of the multi-lock or RedLock that it is a part of. */
+export interface HoldParent {
+  /** Whether the function that took the hold has ended, and no other has taken it over. */
+  readonly abandoned: boolean;
+  holdEnded(hold: BaseHold): void;
+  holdAborted?(hold: BaseHold, reason: Error): void;
+}
+
+let lastOrder = 0;
 
 /** What every kind of hold shares. */
-export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
-  attempt: Attempt | undefined = undefined;
-  /** The hold of a multi-lock or RedLock that this one is a part of. */
-  whole: Whole | undefined = undefined;
+export abstract class BaseHold implements Hold, Held {
+  /** Rises with every hold, so that of two nested holds the inner one has the higher. */
+  readonly order = ++lastOrder;
+  // These are written by this class alone.
+  parent: HoldParent | undefined = undefined;
+  ended = false;
   released = false;
   loss: Error | undefined = undefined;
-  #releasing: Promise<void> | undefined;
-  #reason: Error | undefined;
-  #controller: AbortController | undefined;
-  #whenEnded: (() => void) | undefined;
+  private releasing: Promise<void> | undefined = undefined;
+  private reason: Error | undefined = undefined;
+  private controller: AbortController | undefined = undefined;
 
-  constructor(readonly lock: Lockable) {
-    super();
-  }
+  constructor(readonly lock: HoldSource) {}
 
   abstract isValid(): boolean;
-  /** This hold, or the part of it on `key`, that passes `test`. */
-  abstract find(key: string, test: (hold: BaseHold) => boolean): BaseHold | undefined;
   /** Leaves it to the lease that it has. */
   abstract stopRenewing(): void;
   protected abstract prolong(lease: number): Promise<void>;
-  protected abstract giveUp(): Promise<void>;
+  /** Must call `markReleased`. With `unused`, its caller never saw it. */
+  protected abstract giveUp(unused: boolean): Promise<void>;
 
   get name(): string {
     return this.lock.name;
@@ -73,80 +85,70 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
     return undefined;
   }
 
-  /** The call that took it, or that took the whole which it is a part of. */
-  get origin(): Attempt | undefined {
-    return this.attempt ?? this.whole?.origin;
-  }
-
-  get ended(): boolean {
-    return this.released || this.loss !== undefined;
-  }
-
   get signal(): AbortSignal {
     this.isValid();
-    if (!this.#controller) {
-      this.#controller = new AbortController();
-      if (this.#reason) this.#controller.abort(this.#reason);
+    if (!this.controller) {
+      this.controller = new AbortController();
+      if (this.reason) this.controller.abort(this.reason);
     }
-    return this.#controller.signal;
+    return this.controller.signal;
   }
 
-  release(): Promise<void> {
-    if (this.#releasing) return this.#releasing.catch(ignore);
-    this.#releasing = this.giveUp();
-    return this.#releasing;
+  collect(name: string, holds: Held[]): void {
+    if (name === this.lock.name) holds.push(this);
+  }
+
+  attachTo(parent: HoldParent): void {
+    this.parent = parent;
+  }
+
+  release(...surplus: unknown[]): Promise<void> {
+    if (surplus.length > 0) return (async () => refuseSurplus('release', surplus))().then(() => this.release());
+    if (this.releasing) return this.releasing.catch(ignore);
+    this.releasing = this.giveUp(false);
+    return this.releasing;
   }
 
   /** Gives back a hold that was never used, with nobody to tell how that went. */
   discard(): Promise<void> {
-    return this.release().catch(ignore);
+    this.releasing ??= this.giveUp(true);
+    return this.releasing.catch(ignore);
   }
 
-  async extend(lease: number): Promise<void> {
-    const checked = checkPositive(lease, 'lease');
+  async extend(lease: unknown, unit?: unknown, ...surplus: unknown[]): Promise<void> {
+    const checked = readExtension(lease, unit, surplus);
     if (this.released) throw new NotHeldError(this.name);
     await this.prolong(checked);
   }
 
-  run<Result>(fn: (hold: Hold) => Result): Result {
+  run<Result>(fn: (hold: Hold) => Result, ...surplus: unknown[]): Result {
     checkFunction(fn);
-    const attempt = this.origin;
-    return runInFrame(attempt ? extend(currentFrame(), attempt, true) : currentFrame(), fn, this);
-  }
-
-  /** Runs `fn` as the holder and releases, whatever happens. */
-  async use<Result>(fn: (hold: Hold) => Result): Promise<Awaited<Result>> {
-    let result: Awaited<Result>;
-    try {
-      result = await this.run(fn);
-    } catch (error) {
-      await this.release().catch(ignore);
-      throw error;
-    }
-    await this.release();
-    return result;
-  }
-
-  /** Resolves when it is released, and rejects when it is lost. For one caller only. */
-  untilEnded(): Promise<void> {
-    return new Promise((resolve, reject) => {
-      this.#whenEnded = () => (this.loss ? reject(this.loss) : resolve());
-      if (this.ended) this.#whenEnded();
-    });
+    refuseSurplus('run', surplus);
+    if (this.released) return fn(this);
+    const scope = new Scope(this, undefined);
+    const result = scope.run(fn, this);
+    // A function that returns no promise, such as Express's `next`, does not say when its work ends.
+    if (!(result instanceof NativePromise)) return result;
+    return result.finally(() => scope.close()) as Result;
   }
 
   lose(error: Error): void {
     if (this.ended) return;
+    this.ended = true;
     this.loss = error;
-    this.#whenEnded?.();
-    this.whole?.partEnded(this);
-    this.#abort(error);
+    this.parent?.holdEnded(this);
+    this.abortSignal(error);
   }
 
   /** Tells the holder to stop, although the hold still stands. */
   abort(reason: Error): void {
-    this.whole?.partAborted(this, reason);
-    this.#abort(reason);
+    this.parent?.holdAborted?.(this, reason);
+    this.abortSignal(reason);
+  }
+
+  markReleased(): void {
+    this.ended = this.released = true;
+    this.parent?.holdEnded(this);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -161,19 +163,11 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold {
     return this.toJSON();
   }
 
-  markReleased(): void {
-    this.released = true;
-    this.#whenEnded?.();
-    this.unlink();
-    if (this.attempt) this.attempt.hold = undefined;
-    this.whole?.partEnded(this);
-  }
-
-  #abort(reason: Error): void {
-    if (this.#reason) return;
-    this.#reason = reason;
-    const controller = this.#controller;
-    // Listeners must not run as part of whichever flow happened to notice.
-    if (controller) detached(() => controller.abort(reason));
+  private abortSignal(reason: Error): void {
+    if (this.reason) return;
+    this.reason = reason;
+    const { controller } = this;
+    // Listeners must not run as part of whichever task happened to notice.
+    if (controller) outsideContext(() => controller.abort(reason));
   }
 }

@@ -1,29 +1,31 @@
-import type { Taker, Terms } from '../engine/claim.js';
-import type { Engine } from '../engine/engine.js';
-import type { Abortable } from '../support/abort.js';
-import type { List } from '../support/list.js';
-import type { Frame } from './frame.js';
-import type { BaseHold } from './hold.js';
+import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
+import type { BaseOwner } from './base-owner.js';
+import type { History } from './history.js';
+import type { BaseHold, HoldSource } from './hold.js';
+import type { Monitor } from './monitor.js';
+import type { LockHold } from './owner.js';
 
-export const SHARED_BY_FLOWS = -1;
+/** The holds whose holders surely wait for a request, by the name of their lock. */
+export type Inside = ReadonlyMap<string, readonly LockHold[]>;
 
-export interface HoldTaker extends Taker<BaseHold> {
-  /** The request waits as a rival of `own`, a hold of its own flow. */
-  rivals(own: BaseHold): void;
+/** Why a request could only be granted once the holder that waits for it has let go. */
+export interface SelfWait {
+  readonly reason: string;
+  /** False if the hold is another client's or owner's, so that a limit on the wait is left to end it. */
+  readonly certain: boolean;
 }
 
 /** What ownership needs to know of a lock object. */
-export interface Lockable {
-  readonly name: string;
-  readonly engine: Engine;
-  /** The Redis key of a single lock; empty for a lock made of others, and for permits. */
-  readonly key: string;
-  /** The holds taken through this object and not yet unlocked, oldest first. */
-  readonly open: List<BaseHold>;
-  /** The one trail of attempts that has used this object: 0 before the first, or `SHARED_BY_FLOWS`. */
-  trail: number;
-  /** Whether both stand for the same lock and side on the same client. */
-  sameAs(other: Lockable): boolean;
-  /** Acquires for the flow of `frame`. It may answer before it returns. */
-  take(terms: Terms, frame: Frame | undefined, taker: HoldTaker): Abortable | undefined;
+export interface Lockable extends HoldSource {
+  readonly monitor: Monitor;
+  readonly history: History;
+  /** Whether `lock()` makes its caller the holder. A named owner's holds and permits belong to no function. */
+  readonly followsCaller: boolean;
+  /** Whether `hold` is on the same lock in the backend, and if so whether a request could re-enter it. */
+  relationTo(hold: LockHold): 'reenters' | 'competes' | undefined;
+  findSelfWait(inside: Inside): SelfWait | undefined;
+  /** The owners in this process that have it. */
+  owners(): BaseOwner[];
+  /** Re-enters where `inside` allows it, and asks the backend otherwise. It may answer before it returns. */
+  acquire(options: AcquireOptions, inside: Inside | undefined, callback: Callback<BaseHold>): Cancellable | undefined;
 }

@@ -3,19 +3,28 @@ export interface Abortable {
 }
 
 /** One listener serves all of a signal's waiters: Node warns at eleven, and adding each takes longer than the last. */
-const waitersOf = new WeakMap<AbortSignal, Set<Abortable>>();
+const watches = new WeakMap<AbortSignal, { readonly waiters: Set<Abortable>; listener(): void }>();
 
-function cancelAll(this: AbortSignal): void {
-  for (const waiter of waitersOf.get(this) ?? []) waiter.cancel(this.reason);
+/** A polyfill's signal may have no reason. */
+export function reasonOf(signal: AbortSignal): unknown {
+  return signal.reason === undefined ? new DOMException('This operation was aborted', 'AbortError') : signal.reason;
 }
 
 export function cancelOnAbort(signal: AbortSignal, waiter: Abortable): void {
-  const waiters = waitersOf.get(signal) ?? new Set();
-  if (waiters.size === 0) signal.addEventListener('abort', cancelAll);
-  waitersOf.set(signal, waiters.add(waiter));
+  let watch = watches.get(signal);
+  if (!watch) {
+    const waiters = new Set<Abortable>();
+    const listener = (): void => {
+      for (const each of waiters) each.cancel(reasonOf(signal));
+    };
+    watch = { waiters, listener };
+    watches.set(signal, watch);
+  }
+  if (watch.waiters.size === 0) signal.addEventListener('abort', watch.listener);
+  watch.waiters.add(waiter);
 }
 
 export function stopWatching(signal: AbortSignal, waiter: Abortable): void {
-  const waiters = waitersOf.get(signal);
-  if (waiters?.delete(waiter) && waiters.size === 0) signal.removeEventListener('abort', cancelAll);
+  const watch = watches.get(signal);
+  if (watch?.waiters.delete(waiter) && watch.waiters.size === 0) signal.removeEventListener('abort', watch.listener);
 }

@@ -41,16 +41,35 @@ export function checkFunction(fn: unknown): void {
   if (typeof fn !== 'function') throw new TypeError(`Expected a function to run, not ${describe(fn)}.`);
 }
 
+/** An argument that was ignored would leave its caller believing that it had an effect. */
+export function refuseSurplus(method: string, surplus: readonly unknown[]): void {
+  const found = surplus.find((value) => value !== undefined);
+  // Its type only: a string in the wrong place may be a URL with a password.
+  if (found !== undefined) throw new TypeError(`${method}() takes fewer arguments, and got a surplus ${typeof found}.`);
+}
+
+/** By its shape, because a test runner or a polyfill may have a class of its own. */
+export function isSignal(value: unknown): value is AbortSignal {
+  const signal = value as Partial<AbortSignal> | null | undefined;
+  return typeof signal?.aborted === 'boolean' && typeof signal.addEventListener === 'function';
+}
+
+/** Objects that keep their contents elsewhere than in their properties, and would pass for empty options. */
+const NOT_OPTIONS =
+  /^(?:Array|(?:Weak)?(?:Map|Set)|Date|RegExp|Error|Promise|URL\w*|String|Number|Boolean|AbortController)$/;
+
 /** A misspelt option would otherwise fall back to its default in silence. */
 export function checkOptions<Options extends object>(
   options: Options | undefined,
   known: readonly (keyof Options & string)[],
 ): Partial<Options> {
   if (options === undefined) return {};
-  if (options instanceof AbortSignal) throw new TypeError('Pass the AbortSignal as { signal }.');
+  if (isSignal(options)) throw new TypeError('Pass the AbortSignal as { signal }.');
   // Its kind only: a string in this place is often a URL with a password.
   const kind = Object.prototype.toString.call(options).slice(8, -1);
-  if (kind !== 'Object') throw new TypeError(`Options must be an object, not of type ${kind}.`);
+  if (kind !== 'Object' && (typeof options !== 'object' || options === null || NOT_OPTIONS.test(kind))) {
+    throw new TypeError(`Options must be an object, not of type ${kind}.`);
+  }
   for (const name in options) {
     if (!known.includes(name))
       throw new TypeError(`Unknown option ${quote(name)}. The options are ${known.join(', ')}.`);

@@ -33,12 +33,6 @@ export class List<T extends ListNode<T>> {
     this.size++;
   }
 
-  find(test: (node: T) => boolean): T | undefined {
-    let node = this.first;
-    while (node && !test(node)) node = node.next;
-    return node;
-  }
-
   /** Empties the list and returns what it held. */
   drain(): T[] {
     const nodes: T[] = [];

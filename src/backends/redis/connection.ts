@@ -1,13 +1,13 @@
 import type { RedisOptions } from 'ioredis';
 import { now } from '../../support/time.js';
-import { Census, type ReplicaSetting } from './census.js';
+import { parseMessage } from './decode.js';
+import { RedisSession, type StoreListener } from './delivery.js';
 import { isPermanent, outageError, Refusal, refusalError } from './failures.js';
-import { Inbox } from './inbox.js';
 import type { Layout } from './layout.js';
-import { Session, type StoreListener } from './operation.js';
-import { parseMessage } from './protocol.js';
+import { type ReplicaSetting, ReplicaTracker } from './replica-tracker.js';
 import { Replicas } from './replicas.js';
 import { Socket } from './socket.js';
+import { Subscriber } from './subscriber.js';
 
 export interface ConnectionSettings {
   readonly clientId: string;
@@ -19,7 +19,7 @@ export interface ConnectionSettings {
   readonly replicas: ReplicaSetting;
   readonly listener: StoreListener;
   /** False while the client has used spin locks only. */
-  needsInbox(): boolean;
+  needsSubscriber(): boolean;
 }
 
 /** What a server is to the client's router. */
@@ -33,15 +33,15 @@ export interface Role {
 
 /** The two sockets to one server, and what is known through them: its clock, its replicas, the subscription. */
 export class Connection {
-  session: Session | undefined;
+  session: RedisSession | undefined;
   /** Why there is no session. */
   failure: Error | undefined;
   readonly socket: Socket;
-  readonly inbox: Inbox;
+  readonly subscriber: Subscriber;
   readonly replicas: Replicas;
   readonly #settings: ConnectionSettings;
   readonly #role: Role;
-  readonly #census: Census;
+  readonly #tracker: ReplicaTracker;
   readonly #callers: readonly string[];
   /** Counts the times that the socket has closed, or been closed. */
   #endings = 0;
@@ -64,37 +64,36 @@ export class Connection {
       },
       beat: () => this.#beat(),
     });
-    this.#census = new Census(this.socket, settings.replicas, channelPrefix);
-    this.replicas = new Replicas(this.socket, this.#census, commandTimeout);
-    this.inbox = new Inbox(role.options, commandTimeout, channelPrefix + clientId, {
+    this.#tracker = new ReplicaTracker(this.socket, settings.replicas, channelPrefix);
+    this.replicas = new Replicas(this.socket, this.#tracker, commandTimeout);
+    this.subscriber = new Subscriber(role.options, commandTimeout, channelPrefix + clientId, {
       tagFor: (channel) => role.tagFor?.(channel),
       // On Cluster, a classic message may come from any node.
-      letter: (text, sharded) => this.deliver(text.split('\n'), sharded || !role.tagFor),
+      message: (text, sharded) => this.deliver(text.split('\n'), sharded || !role.tagFor),
       changed: () => this.session && listener.unsure(this.session),
       refused: (error) => listener.error(refusalError(undefined, error)),
     });
   }
 
-  /** How the script knows this client. call.lua describes both. */
-  get card(): string {
-    return `${this.#settings.clientId}${this.inbox.tag} ${this.#settings.identity}`;
-  }
-
-  get caller(): string {
-    return this.#callers[Number(this.inbox.listening)] as string;
+  /** Appends how the script knows this client: its client info, and its settings. */
+  introduce(args: string[]): void {
+    const { clientId, identity } = this.#settings;
+    const { tag, listening } = this.subscriber;
+    args.push(`${clientId}${tag} ${identity}`, this.#callers[Number(listening)] as string);
   }
 
   /** A pushed grant may be believed only if it comes from this server, and no replica has to confirm it. */
   deliver(lines: readonly string[], fromThisServer: boolean): void {
     for (const line of lines) {
       const session = fromThisServer && this.replicas.required === 0 ? this.session : undefined;
-      this.#settings.listener.message(parseMessage(line), session);
+      const message = parseMessage(line, this.#settings.layout);
+      if (message) this.#settings.listener.message(message, session);
     }
   }
 
-  async openInbox(): Promise<void> {
-    await this.inbox.open();
-    await this.inbox.check(this.socket);
+  async subscribe(): Promise<void> {
+    await this.subscriber.open();
+    await this.subscriber.check(this.socket);
   }
 
   loadScript(): Promise<unknown> {
@@ -104,13 +103,13 @@ export class Connection {
   close(): void {
     this.#endings++;
     this.socket.stop();
-    this.inbox.close();
+    this.subscriber.close();
   }
 
   async #prepare(): Promise<void> {
-    const { socket, inbox } = this;
+    const { socket, subscriber } = this;
     const endings = this.#endings;
-    const session = new Session();
+    const session = new RedisSession();
     const sentAt = now();
     const readClock = (time: unknown): void => session.readClock(...(time as [string, string]), sentAt, now());
     const { readSlots } = this.#role;
@@ -119,20 +118,20 @@ export class Connection {
       readSlots && socket.askIfAllowed('cluster', 'slots').then(readSlots),
       socket.ask('time').then(readClock),
       this.loadScript(),
-      this.#census.take(true),
-      this.#settings.needsInbox() && this.openInbox(),
+      this.#tracker.count(true),
+      this.#settings.needsSubscriber() && this.subscribe(),
     ]);
-    // Waiting for the inbox can outlast the socket. Calls sent on a dead one would never be answered or sent again.
+    // Waiting for the subscriber can outlast the socket. Calls sent on a dead one would never be answered or sent again.
     if (this.#endings !== endings) return;
-    inbox.alsoListenTo(this.#census.testimony);
+    subscriber.alsoListenTo(this.#tracker.announcement);
     this.session = session;
     this.failure = undefined;
   }
 
   #beat(): void {
     Promise.all([
-      this.#census.take(false).then(() => this.inbox.alsoListenTo(this.#census.testimony)),
-      this.inbox.check(this.socket),
+      this.#tracker.count(false).then(() => this.subscriber.alsoListenTo(this.#tracker.announcement)),
+      this.subscriber.check(this.socket),
     ]).catch((error: Error) => {
       // A server that is merely busy keeps its connection.
       if (!(error instanceof Refusal) && this.session) this.socket.reset(error);

@@ -1,12 +1,12 @@
 import { ReplyError } from 'ioredis';
 import { BatonError, ConnectionError, KeyClashError } from '../../errors.js';
-import type { Reply } from './protocol.js';
+import type { Line } from './decode.js';
 
 // Matched anywhere in the text, because Redis 6.2 wraps the errors of a script in its own.
 const PASSING =
   /\b(?:LOADING|BUSY|NOSCRIPT|READONLY|MASTERDOWN|NOREPLICAS|UNBLOCKED|MOVED|ASK|TRYAGAIN|CLUSTERDOWN|CROSSSLOT)\b|non local key|cluster is down|max number of clients|with replica instances/;
 
-/** No fault at all: the operation only has to go another way. */
+/** No fault at all: the command only has to go another way. */
 export const REROUTED = new Error('The way to Redis has changed');
 const STRAY_BRACE = "the lock's keys lie in different slots";
 const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY/;
@@ -36,11 +36,11 @@ export function isPermanent(error: Error): boolean {
     : BAD_CERTIFICATE.test(String(Reflect.get(error, 'code')));
 }
 
-/** What Redis's refusal of a call means for each of its operations. */
-export function refusalOfEach(refusal: Refusal, operations: number): Refusal {
+/** What Redis's refusal of a call means for each of its commands. */
+export function refusalOfEach(refusal: Refusal, deliveries: number): Refusal {
   // Redis 6.2 says ASK when only some of the keys have moved. Following it would take the others anew.
-  if (refusal.message.startsWith('ASK ') && operations > 1) return new Refusal('TRYAGAIN The slot is moving');
-  if (refusal.message.includes('CROSSSLOT') && operations === 1) return new Refusal(STRAY_BRACE);
+  if (refusal.message.startsWith('ASK ') && deliveries > 1) return new Refusal('TRYAGAIN The slot is moving');
+  if (refusal.message.includes('CROSSSLOT') && deliveries === 1) return new Refusal(STRAY_BRACE);
   return refusal;
 }
 
@@ -68,7 +68,7 @@ export function refusalError(lockName: string | undefined, cause: Error): BatonE
   return new ConnectionError(lockName, `Redis refused: ${cause.message.replace(/\.$/, '')}. ${advice}`, cause, false);
 }
 
-export function clashError(lockName: string, { value: permits, detail: kind }: Reply): KeyClashError {
+export function clashError(lockName: string, { value: permits, detail: kind }: Line): KeyClashError {
   const use = kind === 'semaphore' ? `a semaphore of ${permits} permits` : `a ${kind}`;
   return new KeyClashError(lockName, `the name is in use as ${use}. Use it the same way, or choose another.`);
 }

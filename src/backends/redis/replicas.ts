@@ -1,8 +1,8 @@
 import { ReplicationError } from '../../errors.js';
 import { now } from '../../support/time.js';
-import type { Census } from './census.js';
+import type { RedisDelivery } from './delivery.js';
 import { isPermanent } from './failures.js';
-import type { Operation } from './operation.js';
+import type { ReplicaTracker } from './replica-tracker.js';
 import type { Socket } from './socket.js';
 
 /** WAIT blocks its connection, so it is asked in short slices, between which other calls get through. */
@@ -10,7 +10,7 @@ const WAIT_SLICE = 100;
 
 /** A reply that counts once the replicas have what its call wrote. */
 export interface Unconfirmed {
-  readonly operation: Operation;
+  readonly delivery: RedisDelivery;
   readonly serial: number;
   readonly since: number;
   confirm(): void;
@@ -27,12 +27,12 @@ export class Replicas {
 
   constructor(
     private readonly socket: Socket,
-    private readonly census: Census,
+    private readonly tracker: ReplicaTracker,
     private readonly commandTimeout: number,
   ) {}
 
   get required(): number {
-    return this.census.required;
+    return this.tracker.required;
   }
 
   /** Notes that a call has left which may grant or renew, and sends WAIT right behind it. */
@@ -47,10 +47,10 @@ export class Replicas {
     this.wait();
   }
 
-  /** WAIT speaks only for its own connection. Returns the operations that must write again on the next. */
-  disconnected(): Operation[] {
+  /** WAIT speaks only for its own connection. Returns the commands that must write again on the next. */
+  disconnected(): RedisDelivery[] {
     this.covered = undefined;
-    return this.pending.splice(0).map(({ operation }) => operation);
+    return this.pending.splice(0).map(({ delivery }) => delivery);
   }
 
   private wait(): void {
@@ -73,16 +73,16 @@ export class Replicas {
     const time = now();
     this.heardAt = time;
     for (const reply of this.pending.splice(0)) {
-      const { operation } = reply;
-      if (operation.withdrawn) continue;
+      const { delivery } = reply;
+      if (delivery.withdrawn) continue;
       if (reply.serial > covered) {
         this.pending.push(reply);
       } else if (confirmed) {
         reply.confirm();
       } else {
         const advice = 'Check the replicas, or lower the replicas option.';
-        operation.setback = new ReplicationError(operation.sender.name, `${shortfall}. ${advice}`);
-        if (final || time - reply.since >= this.commandTimeout) operation.sender.failed(operation.setback);
+        delivery.setback = new ReplicationError(delivery.sender.spec.name, `${shortfall}. ${advice}`);
+        if (final || time - reply.since >= this.commandTimeout) delivery.sender.failed(delivery.setback);
         else this.pending.push(reply);
       }
     }

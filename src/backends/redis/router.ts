@@ -1,7 +1,7 @@
 import type { RedisOptions } from 'ioredis';
+import { Batcher, type BatcherSettings } from './batcher.js';
+import type { RedisDelivery } from './delivery.js';
 import { isPermanent, Refusal } from './failures.js';
-import { Link, type LinkSettings } from './link.js';
-import type { Operation } from './operation.js';
 import { SLOTS, slotOf } from './slot.js';
 import { Socket } from './socket.js';
 
@@ -12,16 +12,16 @@ type Node = readonly [host: string | null, port: number];
 type SlotRange = readonly [first: number, last: number, primary: Node, ...replicas: Node[]];
 
 /**
- * Finds each key's server. It begins with one link to the first seed, which is all that a single server or
- * Sentinel needs, and switches to a link per primary if that turns out to be a Cluster node.
+ * Finds each key's server. It begins with one batcher to the first seed, which is all that a single server or
+ * Sentinel needs, and switches to a batcher per primary if that turns out to be a Cluster node.
  *
  * ioredis's own Cluster cannot serve: it resends on its own, and parts a script from its WAIT on a redirect.
  */
 export class Router {
   readonly #seeds: readonly RedisOptions[];
-  readonly #settings: LinkSettings;
-  readonly #links = new Map<string, Link>();
-  #seedLink: Link | undefined;
+  readonly #settings: BatcherSettings;
+  readonly #batchers = new Map<string, Batcher>();
+  #seedBatcher: Batcher | undefined;
   /** The address of each slot's primary; empty unless this is a Cluster. */
   #owners: string[] = [];
   /** Every node of the latest map, replicas included. */
@@ -31,7 +31,7 @@ export class Router {
   readonly #probes = new Set<Socket>();
   #closed = false;
 
-  constructor(seeds: readonly RedisOptions[], settings: LinkSettings) {
+  constructor(seeds: readonly RedisOptions[], settings: BatcherSettings) {
     const options = seeds[0] as RedisOptions;
     this.#seeds = seeds;
     this.#settings = { ...settings, dropped: () => this.lookAgain() };
@@ -40,36 +40,42 @@ export class Router {
       // Two clients that listed them in another order would exclude nobody.
       else if (seeds.length > 1) throw new Refusal('several servers were given, but the first is not a Cluster node');
     };
-    this.#seedLink = new Link(
+    this.#seedBatcher = new Batcher(
       { options, readSlots: options.sentinels && seeds.length === 1 ? undefined : readSlots },
       this.#settings,
     );
   }
 
-  linkFor(operation: Pick<Operation, 'slot' | 'detour'>): Link {
-    return this.#seedLink ?? this.#linkTo(this.#addressFor(operation) as string);
+  send(delivery: RedisDelivery): void {
+    const batcher = this.#seedBatcher ?? this.batcherFor(delivery);
+    batcher.send(delivery);
+    if (!batcher.connection.session) this.lookSoon();
+  }
+
+  batcherFor(delivery: Pick<RedisDelivery, 'slot' | 'detour'>): Batcher {
+    return this.#seedBatcher ?? this.#batcherTo(this.#addressFor(delivery) as string);
   }
 
   /** Each primary that can have keys of this form, with one such key. */
-  shards(keyOf: (number: number) => string): Map<Link, string> {
-    if (this.#seedLink) return new Map([[this.#seedLink, keyOf(0)]]);
-    const shards = new Map<Link, string>();
+  shards(keyOf: (number: number) => string): Map<Batcher, string> {
+    if (this.#seedBatcher) return new Map([[this.#seedBatcher, keyOf(0)]]);
+    const shards = new Map<Batcher, string>();
     const count = new Set(this.#owners.filter(Boolean)).size;
     for (let number = 0; number < 16 * SLOTS && shards.size < count; number++) {
       const address = this.#owners[slotOf(keyOf(number))];
-      if (address) shards.set(this.#linkTo(address), keyOf(number));
+      if (address) shards.set(this.#batcherTo(address), keyOf(number));
     }
     return shards;
   }
 
   /** Follows a MOVED or ASK reply. Returns whether `error` was one. */
-  redirect(operation: Operation, error: Error): boolean {
+  redirect(delivery: RedisDelivery, error: Error): boolean {
     const [, kind, slot, host = '', port] = /^(MOVED|ASK) (\d+) (.*):(\d+)$/.exec(error.message) ?? [];
-    const from = this.#addressFor(operation);
-    operation.detour = undefined;
+    const from = this.#addressFor(delivery);
+    delivery.detour = undefined;
     if (!kind || !from) return false;
     const address = this.#addressOf([host, Number(port)], splitAddress(from));
-    if (kind === 'ASK') operation.detour = address;
+    if (kind === 'ASK') delivery.detour = address;
     else this.#owners[Number(slot)] = address;
     return true;
   }
@@ -81,30 +87,31 @@ export class Router {
 
   /** Reads the slot map if a primary is still not connected in a moment. Returns false if that is in hand. */
   lookSoon(): boolean {
-    if (this.#lookTimer || this.#closed || (this.#seedLink && this.#seeds.length === 1)) return false;
+    if (this.#lookTimer || this.#closed || (this.#seedBatcher && this.#seeds.length === 1)) return false;
     this.#lookTimer = setTimeout(() => {
       this.#lookTimer = undefined;
-      const links = this.#seedLink ? [this.#seedLink] : [...this.#links.values()];
-      const isAwaited = ({ connection: { session, failure } }: Link): boolean =>
+      const batchers = this.#seedBatcher ? [this.#seedBatcher] : [...this.#batchers.values()];
+      const isAwaited = ({ connection: { session, failure } }: Batcher): boolean =>
         !session && !(failure && isPermanent(failure));
-      if (links.some(isAwaited)) this.lookAgain();
+      if (batchers.some(isAwaited)) this.lookAgain();
     }, LOOK_PERIOD);
     return true;
   }
 
-  openInboxes(): void {
-    for (const link of [this.#seedLink, ...this.#links.values()]) link?.connection.openInbox().catch(() => {});
+  subscribeAll(): void {
+    for (const batcher of [this.#seedBatcher, ...this.#batchers.values()])
+      batcher?.connection.subscribe().catch(() => {});
   }
 
   close(): void {
     this.#closed = true;
     clearTimeout(this.#lookTimer);
     for (const probe of this.#probes) probe.stop();
-    for (const link of [this.#seedLink, ...this.#links.values()]) link?.close();
+    for (const batcher of [this.#seedBatcher, ...this.#batchers.values()]) batcher?.close();
   }
 
   /** Undefined unless this is a Cluster. Any node will say where a slot has gone that the map does not cover. */
-  #addressFor({ detour, slot }: Pick<Operation, 'slot' | 'detour'>): string | undefined {
+  #addressFor({ detour, slot }: Pick<RedisDelivery, 'slot' | 'detour'>): string | undefined {
     return detour ?? this.#owners[slot] ?? this.#known[0];
   }
 
@@ -138,32 +145,34 @@ export class Router {
     this.#known = [...addresses(ranges.flatMap(([, , ...nodes]) => nodes))];
     const primaries = addresses(ranges.map(([, , primary]) => primary));
 
-    const seedLink = this.#seedLink;
-    this.#seedLink = undefined;
-    seedLink?.retire();
-    for (const [address, link] of this.#links) {
+    const seedBatcher = this.#seedBatcher;
+    this.#seedBatcher = undefined;
+    seedBatcher?.retire();
+    for (const [address, batcher] of this.#batchers) {
       // A node without slots may be receiving its first.
-      if (primaries.has(address) || (link.connection.session && !link.idle && !this.#known.includes(address))) continue;
-      this.#links.delete(address);
-      link.retire();
+      if (primaries.has(address) || (batcher.connection.session && !batcher.idle && !this.#known.includes(address)))
+        continue;
+      this.#batchers.delete(address);
+      batcher.retire();
     }
     // Also where no lock is yet, so that each primary's replicas are known before one of them is cut off.
-    for (const address of primaries) if (!this.#links.has(address)) this.#linkTo(address).connection.socket.start();
+    for (const address of primaries)
+      if (!this.#batchers.has(address)) this.#batcherTo(address).connection.socket.start();
   }
 
-  #linkTo(address: string): Link {
-    let link = this.#links.get(address);
-    if (!link) {
+  #batcherTo(address: string): Batcher {
+    let batcher = this.#batchers.get(address);
+    if (!batcher) {
       let subscriptions = 0;
       const tagFor = (channel: string): string | undefined => {
         // The last subscription may have ended because its slot moved.
         if (subscriptions++ > 0) this.lookAgain();
         return this.#tagFor(channel, address);
       };
-      link = new Link({ options: this.#optionsFor(address), tagFor }, this.#settings);
-      this.#links.set(address, link);
+      batcher = new Batcher({ options: this.#optionsFor(address), tagFor }, this.#settings);
+      this.#batchers.set(address, batcher);
     }
-    return link;
+    return batcher;
   }
 
   #tagFor(channel: string, address: string): string | undefined {

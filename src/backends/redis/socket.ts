@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { Command, Redis, type RedisOptions } from 'ioredis';
 import pRetry from 'p-retry';
+import { inBackground } from '../../core/clock.js';
 import { isPermanent, withoutSecrets } from './failures.js';
 
 const BEAT_PERIOD = 1000;
@@ -97,7 +98,7 @@ export class Socket {
     if (this.#running) return;
     this.#running = true;
     // Rejects only when stopped or refused for good, and the user has been told.
-    this.#run().catch(() => {});
+    inBackground(() => this.#run()).catch(() => {});
   }
 
   stop(): void {

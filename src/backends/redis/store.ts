@@ -1,54 +1,48 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { RedisOptions } from 'ioredis';
+import type { BackendListener, Sender } from '../../core/backend.js';
 import { ReplicationError } from '../../errors.js';
 import { now } from '../../support/time.js';
-import type { ReplicaSetting } from './census.js';
 import type { Connection } from './connection.js';
+import { type Carrier, RedisDelivery } from './delivery.js';
+import type { EncodedCommand } from './encode.js';
 import { isPermanent, outageError, REROUTED, Refusal, refusalError } from './failures.js';
-import { Layout, RedissonLayout } from './layout.js';
-import type { Operation, StoreListener } from './operation.js';
-import type { Overhearing } from './overhearing.js';
+import type { Layout } from './layout.js';
+import type { ReplicaSetting } from './replica-tracker.js';
 import { Router } from './router.js';
 import { slotOf } from './slot.js';
-import { resolveTarget, type Target } from './target.js';
 
-/** An operation that Redis turns away for the moment is sent again at once a few times, then after a pause. */
+/** A command that Redis turns away for the moment is sent again at once a few times, then after a pause. */
 const PROMPT_RETRIES = 3;
 const RETRY_PAUSE = 25;
 
 export interface StoreSettings {
-  readonly prefix: string;
   readonly label: string | undefined;
   readonly commandTimeout: number;
   readonly replicas: ReplicaSetting;
-  readonly redisson: boolean;
 }
 
-/** A primary, and a key that leads to it. */
-export interface Shard {
-  readonly key: string;
-  readonly connection: Connection;
-}
-
-/** Redis as the engine sees it: every operation is answered in the end, withdrawn, or fails for good. */
-export class Store {
+/** A client's way to Redis: every command is answered in the end, withdrawn, or fails for good. */
+export class Store implements Carrier {
   readonly clientId = randomBytes(9).toString('base64url');
   /** The same for two stores that were pointed at the same data. */
   readonly address: string;
-  readonly layout: Layout;
+  readonly #listeners: BackendListener[] = [];
   readonly #router: Router;
   #used = false;
-  #needsInbox = false;
-  #paused: Operation[] = [];
+  #needsSubscriber = false;
+  #paused: RedisDelivery[] = [];
   #pauseTimer: NodeJS.Timeout | undefined;
 
-  constructor(target: Target | undefined, settings: StoreSettings, listener: StoreListener) {
-    const seeds = resolveTarget(target);
-    const { host = 'localhost', port = 6379, path, sentinels, name, db, keyPrefix } = seeds[0] as RedisOptions;
+  constructor(
+    seeds: readonly RedisOptions[],
+    readonly layout: Layout,
+    settings: StoreSettings,
+    reportError: (error: Error) => void,
+  ) {
+    const { host = 'localhost', port = 6379, path, sentinels, name, db } = seeds[0] as RedisOptions;
     this.address = JSON.stringify([sentinels ? [sentinels, name] : (path ?? `${host}:${port}`), db || 0]);
-    const start = (keyPrefix ?? '').toWellFormed();
-    this.layout = new (settings.redisson ? RedissonLayout : Layout)(start, start + settings.prefix);
     this.#router = new Router(seeds, {
       clientId: this.clientId,
       identity: `${process.pid} ${hostname().replace(/\s/g, '_')} ${settings.label ?? ''}`,
@@ -56,56 +50,72 @@ export class Store {
       layout: this.layout,
       commandTimeout: settings.commandTimeout,
       replicas: settings.replicas,
-      listener,
-      needsInbox: () => this.#needsInbox,
-      setBack: (operation, error) => this.#setBack(operation, error),
+      listener: {
+        message: (message, session) => {
+          for (const listener of this.#listeners) listener.message(message, session);
+        },
+        unsure: (session) => {
+          for (const listener of this.#listeners) listener.unsure(session);
+        },
+        error: reportError,
+      },
+      needsSubscriber: () => this.#needsSubscriber,
+      setBack: (delivery, error) => this.#setBack(delivery, error),
     });
   }
 
-  /** Known once any operation has been answered. */
-  shards(): Shard[] {
-    return [...this.#router.shards((number) => `${this.layout.prefix}{${number}}`)].map(([{ connection }, key]) => ({
-      key,
-      connection,
-    }));
+  listen(listener: BackendListener): void {
+    this.#listeners.push(listener);
   }
 
-  send(operation: Operation): void {
-    if (!this.#needsInbox && !operation.ask.plain) {
-      this.#needsInbox = true;
-      if (this.#used) this.#router.openInboxes();
+  /** A key that leads to each primary. They are known once any command has been answered. */
+  shards(): string[] {
+    return [...this.#router.shards((number) => `${this.layout.prefix}{${number}}`).values()];
+  }
+
+  /** `readResult` makes the reply's result of the JSON that the script answers. */
+  send(
+    sender: Sender,
+    key: string,
+    command: EncodedCommand,
+    group?: object,
+    readResult?: (json: never) => unknown,
+  ): RedisDelivery {
+    const delivery = new RedisDelivery(this, sender, key, command, group, readResult);
+    if (!this.#needsSubscriber && !command.plain) {
+      this.#needsSubscriber = true;
+      if (this.#used) this.#router.subscribeAll();
     }
     this.#used = true;
-    const link = this.#router.linkFor(operation);
-    link.send(operation);
-    if (!link.connection.session) this.#router.lookSoon();
+    this.#router.send(delivery);
+    return delivery;
   }
 
-  /** The subscriptions on the server that has `key`. */
-  overhearingAt(key: string): Overhearing {
-    return this.#router.linkFor({ slot: slotOf(key), detour: undefined }).connection.inbox.overhearing;
+  /** The connection to the server that has `key`. */
+  connectionAt(key: string): Connection {
+    return this.#router.batcherFor({ slot: slotOf(key), detour: undefined }).connection;
   }
 
-  /** `operation` has been unanswered `since`, and cannot wait for `commandTimeout`. */
-  hurry(operation: Operation, since: number): void {
+  /** `command` has been unanswered `since`, and cannot wait for `commandTimeout`. */
+  hurry(delivery: RedisDelivery, since: number): void {
     this.#router.lookAgain();
-    this.#router.linkFor(operation).hurry(since);
+    this.#router.batcherFor(delivery).hurry(since);
   }
 
   /** Since when Redis has owed an answer. Time in line behind calls that it does answer is not held against it. */
-  silentSince(operation: Operation): number {
-    return operation.setback
-      ? operation.createdAt
-      : Math.max(operation.createdAt, this.#router.linkFor(operation).progressAt);
+  silentSince(delivery: RedisDelivery): number {
+    return delivery.setback
+      ? delivery.createdAt
+      : Math.max(delivery.createdAt, this.#router.batcherFor(delivery).progressAt);
   }
 
-  /** The error for a caller who gives up on `operation`. */
-  explainSilence(operation: Operation): Error {
-    if (operation.setback instanceof ReplicationError) return operation.setback;
-    const cause = this.#router.linkFor(operation).connection.failure ?? operation.setback ?? new Error('No reply');
+  /** The error for a caller who gives up on `command`. */
+  explainSilence(delivery: RedisDelivery): Error {
+    if (delivery.setback instanceof ReplicationError) return delivery.setback;
+    const cause = this.#router.batcherFor(delivery).connection.failure ?? delivery.setback ?? new Error('No reply');
     return outageError(
-      operation.sender.name,
-      `Redis has not answered for ${Math.round(now() - operation.createdAt)} ms`,
+      delivery.sender.spec.name,
+      `Redis has not answered for ${Math.round(now() - delivery.createdAt)} ms`,
       cause,
     );
   }
@@ -115,23 +125,23 @@ export class Store {
     this.#router.close();
   }
 
-  #setBack(operation: Operation, error: Error): void {
-    if (operation.withdrawn) return;
-    const redirected = this.#router.redirect(operation, error);
+  #setBack(delivery: RedisDelivery, error: Error): void {
+    if (delivery.withdrawn) return;
+    const redirected = this.#router.redirect(delivery, error);
     const redirectedBlindly = !redirected && /^(?:MOVED|ASK) /.test(error.message);
     if (isPermanent(error) || redirectedBlindly) {
-      operation.sender.failed(refusalError(operation.sender.name, error));
+      delivery.sender.failed(refusalError(delivery.sender.spec.name, error));
       return;
     }
-    if (error !== REROUTED) operation.setback = error;
-    if (error !== REROUTED && !operation.detour) this.#router.lookAgain();
-    if (!(error instanceof Refusal) || ++operation.refusals <= PROMPT_RETRIES) this.send(operation);
-    else if (this.#paused.push(operation) === 1) this.#pauseTimer = setTimeout(() => this.#resume(), RETRY_PAUSE);
+    if (error !== REROUTED) delivery.setback = error;
+    if (error !== REROUTED && !delivery.detour) this.#router.lookAgain();
+    if (!(error instanceof Refusal) || ++delivery.refusals <= PROMPT_RETRIES) this.#router.send(delivery);
+    else if (this.#paused.push(delivery) === 1) this.#pauseTimer = setTimeout(() => this.#resume(), RETRY_PAUSE);
   }
 
   #resume(): void {
     const paused = this.#paused;
     this.#paused = [];
-    for (const operation of paused) if (!operation.withdrawn) this.send(operation);
+    for (const delivery of paused) if (!delivery.withdrawn) this.#router.send(delivery);
   }
 }

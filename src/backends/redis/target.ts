@@ -23,7 +23,7 @@ export function resolveTarget(target: Target | undefined): RedisOptions[] {
 }
 
 function resolve(target: Target): RedisOptions[] {
-  if (typeof target === 'string' || target instanceof URL) return parseUrl(String(target).trim());
+  if (typeof target === 'string' || isUrl(target)) return parseUrl(String(target).trim());
   if (typeof target !== 'object' || target === null) {
     throw new TypeError(`The target must be a URL, ioredis options or an ioredis client, not ${describe(target)}.`);
   }
@@ -39,6 +39,11 @@ function resolve(target: Target): RedisOptions[] {
     throw new TypeError("Baton's options are the second argument: createClient(target, options).");
   }
   return [{ ...(target as RedisOptions) }];
+}
+
+/** By its shape, because a test runner or a polyfill may have a `URL` class of its own. */
+function isUrl(target: Target): target is URL {
+  return typeof (target as URL | null)?.href === 'string' && String(target) === (target as URL).href;
 }
 
 function clusterSeeds(cluster: IoredisClient): RedisOptions[] {

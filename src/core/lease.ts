@@ -1,0 +1,262 @@
+import { ClientClosedError, KeyClashError, LockLostError } from '../errors.js';
+import { ListNode } from '../support/list.js';
+import { NativePromise } from '../support/promises.js';
+import { type AcquireOptions, marginOf } from './acquire.js';
+import type { LockSpec, Message, Release, Renew, Reply } from './backend.js';
+import { Call, discard, WITHDRAW } from './call.js';
+import { type Context, Exchange, type Handler } from './exchange.js';
+import type { Alarm } from './scheduler.js';
+
+const PASSED = NativePromise.resolve();
+const RELEASE_FOR_ALL: Release = { verb: 'release', forAll: true };
+const GONE = 'Redis no longer knows this hold: it was forced out or evicted, or the server lost its data';
+
+/** Whoever uses a lease. */
+export interface LeaseOwner {
+  lost(error: Error): void;
+  /** The client is closing. The lease stands a little longer. */
+  closing(error: Error): void;
+}
+
+/** What a lease needs of its `LocalQueue`. */
+export interface LeaseQueue {
+  /** Passes the lock to a waiter of this client, if that is allowed. */
+  pass(lease: Lease, time: number): boolean;
+  removeLease(lease: Lease): void;
+}
+
+/** What the backend granted. Passing within a client hands it from one lease to the next. */
+export interface Grant {
+  readonly exchange: Exchange;
+  readonly deadline: number;
+  readonly grantedAt: number;
+  readonly token: number | undefined;
+  /** The id whose turn in the backend's queue this is. */
+  readonly place: string;
+}
+
+/** One owner's right to a lock, from the grant until it is released or lost. It ends here before it ends in Redis. */
+export class Lease extends ListNode<Lease> implements Handler, Alarm {
+  position = -1;
+  readonly background = true;
+  readonly grantedAt: number;
+  readonly place: string;
+  /** It belongs to a named owner, who may be keeping it from elsewhere, and who outlives this client. */
+  readonly named: boolean;
+  // The rest is written by this class alone.
+  owner: LeaseOwner | undefined = undefined;
+  deadline: number;
+  token: number | undefined;
+  loss: Error | undefined = undefined;
+  /** The lease that it is renewed to; 0 if it is left to run out. */
+  renewal: number;
+  /** False once it differs from what `options` asked for. */
+  asGranted = true;
+  private state: 'held' | 'released' | 'lost' = 'held';
+  private readonly exchange: Exchange;
+  private fenced: boolean;
+  private downgraded = false;
+  /** The lease that the renewal under way asks for. */
+  private renewingTo = 0;
+  /** When the watchdog last found that renewal under way. */
+  private pendingAt = 0;
+  /** Extensions that the backend may have made without this client knowing. */
+  private unanswered = 0;
+
+  constructor(
+    private readonly context: Context,
+    private readonly queue: LeaseQueue,
+    readonly spec: LockSpec,
+    readonly options: AcquireOptions,
+    grant: Grant,
+  ) {
+    super();
+    this.exchange = grant.exchange;
+    this.deadline = grant.deadline;
+    this.grantedAt = grant.grantedAt;
+    this.token = grant.token;
+    this.place = grant.place;
+    this.named = spec.owner !== undefined;
+    this.fenced = spec.fenced;
+    this.renewal = options.renewed ? options.lease : 0;
+    this.exchange.handTo(this);
+    if (!this.named) context.addBusy(1);
+    this.setAlarm();
+  }
+
+  /** A lease has one owner for life. */
+  bind(owner: LeaseOwner): void {
+    this.owner ??= owner;
+  }
+
+  /** Reads the clock, so it is right even when the timer is late. Once false, it stays false. */
+  isValid(time = this.context.scheduler.now()): boolean {
+    if (this.state === 'held' && time >= this.deadline) this.lapse(time);
+    return this.state === 'held';
+  }
+
+  /** With 0, it is left to run out. */
+  renewTo(lease: number): void {
+    if (lease === this.renewal) return;
+    this.renewal = lease;
+    this.asGranted = false;
+    if (this.isValid()) this.setAlarm();
+  }
+
+  /** Makes it last at least `lease` from now. With `fenced`, it gets a token if it has none. */
+  async extend(lease: number, fenced = false): Promise<void> {
+    const { context } = this;
+    const askedAt = context.scheduler.now();
+    if (!this.isValid(askedAt)) throw this.loss;
+    if (context.stopped) throw new ClientClosedError(this.spec.name);
+    this.asGranted = false;
+    this.fenced ||= fenced;
+    this.unanswered++;
+    const reply = await new NativePromise<Reply>((resolve, reject) => {
+      const call = new Call(context, 0, resolve, (error) => reject(this.loss ?? error));
+      call.start(new Exchange(context, this.spec, call, this.exchange.id), this.renewCommand(lease), askedAt);
+    });
+    this.renewed(reply, askedAt, lease);
+    this.unanswered--;
+    if (this.loss) throw this.loss;
+  }
+
+  /** Turns an exclusive lease into a reader's. Every later renewal repeats that, in case an outage swallowed it. */
+  downgrade(): Promise<void> {
+    this.downgraded = true;
+    this.fenced = false;
+    return this.extend(0);
+  }
+
+  /** Without `forAll`, a named owner keeps the hold if its other requests share it. */
+  release(time: number, forAll = this.named): Promise<void> {
+    const { context, exchange } = this;
+    if (!this.isValid(time)) {
+      // A renewal whose reply was lost may have kept it alive in the backend.
+      if (this.state === 'lost' && !this.named) discard(context, exchange, this.renewal);
+      return NativePromise.reject(this.loss);
+    }
+    if (this.queue.pass(this, time)) return PASSED;
+    if (context.stopped) return NativePromise.reject(new ClientClosedError(this.spec.name));
+    return new NativePromise((resolve, reject) => {
+      // After a lost reply, "gone" is the work of the first copy.
+      const answered = ({ outcome }: Reply): void =>
+        outcome === 'ok' || exchange.doubted ? resolve() : reject(new LockLostError(this.spec.name, GONE));
+      const call = new Call(context, this.deadline + context.watchdogTimeout, answered, reject);
+      call.start(exchange, forAll ? RELEASE_FOR_ALL : WITHDRAW, time);
+      this.end('released');
+    });
+  }
+
+  /** Ends this lease, and gives the next one what the backend granted. */
+  passOn(place: string, issue: (grant: Grant) => void): void {
+    const { exchange, deadline, grantedAt, token } = this;
+    this.state = 'released';
+    issue({ exchange, deadline, grantedAt, token, place });
+    this.end('released');
+  }
+
+  /** Ends it here, and leaves it to run out in the backend. */
+  abandon(): void {
+    this.lose(new ClientClosedError(this.spec.name));
+  }
+
+  /** Sends nothing more for it. Its owner is still told when it lapses. */
+  stopRenewing(): void {
+    this.exchange.withdraw();
+    this.renewal = 0;
+    if (this.isValid()) this.setAlarm();
+  }
+
+  ring(time: number): void {
+    if (!this.isValid(time)) return;
+    if (this.renewal === 0) {
+      this.setAlarm();
+      return;
+    }
+    const { delivery } = this.exchange;
+    if (!delivery) this.renew(this.renewal);
+    else if (this.pendingAt > 0) delivery.hurry((this.pendingAt + time) / 2);
+    this.pendingAt = time;
+    // No answer means unknown, not lost: look again, ever sooner, until the deadline.
+    const pause = Math.max((this.deadline - time) / 2, this.renewal / 30);
+    this.context.scheduler.set(this, Math.min(time + pause, this.deadline));
+  }
+
+  verify(): void {
+    if (!this.exchange.delivery) this.renew(this.renewal);
+  }
+
+  answered(reply: Reply, sentAt: number): void {
+    this.renewed(reply, sentAt, this.renewingTo);
+  }
+
+  failed(error: Error): void {
+    if (error instanceof KeyClashError) this.lose(new LockLostError(this.spec.name, GONE, { cause: error }));
+    else this.context.reportError(error);
+  }
+
+  told(message: Message): void {
+    if (message.kind === 'evicted') {
+      this.lose(new LockLostError(this.spec.name, this.named ? 'it was unlocked elsewhere' : 'it was forced open'));
+    } else if (message.kind === 'extended' && this.isValid()) {
+      // Only a reply of its own can say until when that surely lasts.
+      this.renew(Math.max(message.lease, this.renewal));
+    }
+  }
+
+  private renewCommand(lease: number): Renew {
+    return { verb: 'renew', lease, fenced: this.fenced, downgrade: this.downgraded, announce: false };
+  }
+
+  private renew(lease: number): void {
+    this.renewingTo = lease;
+    this.pendingAt = 0;
+    this.exchange.send(this.renewCommand(lease));
+  }
+
+  private renewed(reply: Reply, sentAt: number, lease: number): void {
+    if (!this.isValid()) return;
+    if (reply.outcome !== 'ok') {
+      this.lose(new LockLostError(this.spec.name, GONE));
+      return;
+    }
+    this.token = reply.token ?? this.token;
+    this.deadline = Math.max(this.deadline, sentAt + lease - marginOf(lease));
+    this.setAlarm();
+  }
+
+  private setAlarm(): void {
+    const { deadline, renewal } = this;
+    // Rounded, so that leases granted at about the same time are renewed in one call.
+    const step = renewal / 120;
+    this.context.scheduler.set(this, renewal ? Math.floor((deadline - renewal * 0.65) / step) * step : deadline);
+  }
+
+  private lapse(time: number): void {
+    const { context, exchange } = this;
+    const cause = exchange.delivery?.explainSilence();
+    if (!this.named && (cause || this.unanswered > 0)) {
+      // The backend may keep it for another lease. It is given back once the lease that is known has ended there.
+      const margin = marginOf(this.renewal || this.deadline - this.grantedAt);
+      context.scheduler.at(time + margin, () => discard(context, exchange, 0));
+    }
+    const how = this.renewal ? 'its lease could not be renewed in time' : 'its lease ran out';
+    this.lose(new LockLostError(this.spec.name, how, cause && { cause }));
+  }
+
+  private lose(error: Error): void {
+    if (this.state !== 'held') return;
+    this.loss = error;
+    this.exchange.close();
+    this.end('lost');
+    this.owner?.lost(error);
+  }
+
+  private end(state: 'released' | 'lost'): void {
+    this.state = state;
+    this.context.scheduler.clear(this);
+    this.queue.removeLease(this);
+    if (!this.named) this.context.addBusy(-1);
+  }
+}

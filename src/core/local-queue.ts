@@ -1,0 +1,169 @@
+import { List } from '../support/list.js';
+import { NEVER } from '../support/time.js';
+import type { LockSpec, Watch } from './backend.js';
+import type { Context } from './exchange.js';
+import { type Grant, Lease, type LeaseQueue } from './lease.js';
+import type { Request, RequestQueue } from './request.js';
+import type { Alarm } from './scheduler.js';
+
+/** How long after the backend granted it a lock may pass within a client. It bounds unfairness and staleness. */
+const TURN = 5;
+/** A fixed lease passes only if it is so long that a turn's worth of it is not missed. */
+const SHORTEST_PASSED_LEASE = 1000;
+const CHECK_IN_PERIOD = 1000;
+
+/** A client's local queues, by the name of their lock. */
+export type Queues = Record<string, LocalQueue | undefined>;
+
+/** All that one client has going on one lock: its leases, its requests, and the passing between them. */
+export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
+  position = -1;
+  readonly leases = new List<Lease>();
+  /** Requests in the backend's queue, in its order. */
+  private remote: List<Request> | undefined = undefined;
+  /** Requests that may be passed the lock, and that the backend does not know. */
+  private local: List<Request> | undefined = undefined;
+  /** The one request that holds a place in the backend's queue for the local ones. */
+  private representative: Request | undefined = undefined;
+  private readonly name: string;
+  private readonly watch: Watch | undefined;
+  private requests = 0;
+  private checkInAt = NEVER;
+
+  /** It takes itself out of `queues` when it is empty. */
+  constructor(
+    private readonly context: Context,
+    private readonly queues: Queues,
+    spec: LockSpec,
+  ) {
+    this.name = spec.name;
+    this.watch = context.backend.watch?.(spec);
+  }
+
+  add(request: Request): void {
+    const { startedAt, until } = request.options;
+    const waits = until > startedAt;
+    this.requests++;
+    if (waits && until !== NEVER) this.context.scheduler.set(request, until);
+    if (!waits || request.spec.fair || !this.isPassable(request)) {
+      request.verify();
+    } else if (this.representative || this.local?.size || this.leases.size) {
+      this.local ??= new List();
+      this.local.push(request);
+      if (this.local.size === 1) this.sendRepresentative();
+    } else {
+      this.representative = request;
+      request.verify();
+    }
+  }
+
+  queued(request: Request): void {
+    this.remote ??= new List();
+    this.remote.push(request);
+    this.watch?.queued();
+    this.checkInBy(this.context.scheduler.now() + CHECK_IN_PERIOD);
+  }
+
+  issueLease(request: Request, grant: Grant): Lease {
+    // A condition's waiter has a queue of its own, but its lease belongs with the others.
+    this.queues[this.name] ??= new LocalQueue(this.context, this.queues, request.spec);
+    const queue = this.queues[this.name] as LocalQueue;
+    const lease = new Lease(this.context, queue, request.spec, request.options, grant);
+    queue.leases.push(lease);
+    return lease;
+  }
+
+  removeRequest(request: Request): void {
+    request.unlink();
+    this.requests--;
+    if (request === this.representative) this.representative = undefined;
+    this.removed();
+  }
+
+  removeLease(lease: Lease): void {
+    lease.unlink();
+    this.removed();
+  }
+
+  pass(lease: Lease, time: number): boolean {
+    if (this.requests === 0 || !lease.asGranted || time >= this.turnEnd(lease)) return false;
+    const head = this.remote?.first;
+    // The request right behind it in the backend would be next anyway, so that keeps even strict order.
+    const isNext = head?.ahead === lease.place;
+    const heir = isNext ? head : lease.spec.fair ? undefined : (this.representative ?? this.local?.first);
+    if (!heir || !this.isPassable(heir)) return false;
+    if (heir.options.lease !== lease.options.lease || heir.options.renewed !== lease.options.renewed) return false;
+    lease.passOn(isNext ? (heir.exchange?.id ?? '') : lease.place, (grant) => heir.receive(grant));
+    return true;
+  }
+
+  checkInBy(time: number): void {
+    this.checkInAt = Math.min(this.checkInAt, time);
+    this.ringBy(time);
+  }
+
+  /** `request` missed a message, so check the next two as well. A long run is so caught up in a few round trips. */
+  checkBehind(request: Request): void {
+    let asked = 0;
+    for (let next = request.next; next && asked < 2; next = next.next) {
+      if (next.exchange?.delivery) continue;
+      next.verify();
+      asked++;
+    }
+  }
+
+  /** Removes the requests that the backend does not know, and returns them. */
+  drainLocal(): Request[] {
+    return this.local?.drain() ?? [];
+  }
+
+  ring(time: number): void {
+    this.sendRepresentative();
+    const oldest = this.remote?.first;
+    if (time >= this.checkInAt) {
+      this.checkInAt = oldest ? time + CHECK_IN_PERIOD : NEVER;
+      // The backend grants and drops from the head, so whatever has happened to any of them has happened to the oldest.
+      oldest?.verify();
+    }
+    this.ringBy(this.checkInAt);
+  }
+
+  /** Queues the first local request in the backend, unless the lock may yet be passed to it. */
+  private sendRepresentative(): void {
+    const next = this.local?.first;
+    if (!next || this.representative) return;
+    const lease = this.leases.last;
+    const passableUntil = lease && !lease.spec.fair ? this.turnEnd(lease) : 0;
+    if (passableUntil > 0 && this.context.scheduler.now() < passableUntil) {
+      this.ringBy(passableUntil);
+      return;
+    }
+    next.unlink();
+    this.representative = next;
+    next.verify();
+  }
+
+  /** Only a plain exclusive lock passes: any other kind of hold is recorded in the backend as its holder's own. */
+  private isPassable({ spec, options }: Request | Lease): boolean {
+    const isPlain = spec.kind === 'lock' && spec.weight === undefined && !spec.fenced && spec.owner === undefined;
+    return isPlain && this.context.backend.allowsPassing && (options.renewed || options.lease >= SHORTEST_PASSED_LEASE);
+  }
+
+  private turnEnd(lease: Lease): number {
+    return this.isPassable(lease) ? lease.grantedAt + TURN : 0;
+  }
+
+  private ringBy(time: number): void {
+    const { scheduler } = this.context;
+    if (time < scheduler.dueAt(this)) scheduler.set(this, time);
+  }
+
+  private removed(): void {
+    if (this.local) this.sendRepresentative();
+    if (this.requests > 0 || this.leases.size > 0) return;
+    this.checkInAt = NEVER;
+    this.context.scheduler.clear(this);
+    this.watch?.end();
+    if (this.queues[this.name] === this) delete this.queues[this.name];
+  }
+}

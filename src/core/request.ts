@@ -1,0 +1,202 @@
+import { LockLostError } from '../errors.js';
+import { ListNode } from '../support/list.js';
+import { NEVER } from '../support/time.js';
+import { type AcquireOptions, type Callback, type Cancellable, marginOf } from './acquire.js';
+import type { Command, LockSpec, Message, Reply, Session } from './backend.js';
+import { discard } from './call.js';
+import { type Context, Exchange, type Handler } from './exchange.js';
+import type { Grant, Lease } from './lease.js';
+import type { Alarm } from './scheduler.js';
+
+/** Grants that may arrive expired in a row before the lease is taken to be shorter than the round trip. */
+const MOST_EXPIRED_GRANTS = 5;
+
+type Granted = Extract<Message, { kind: 'granted' }>;
+
+/**
+ * - `local`: it waits in its `LocalQueue`, and the backend does not know it.
+ * - `joining`: its first acquire is under way.
+ * - `queued`: it stands in the backend's queue.
+ * - `confirming`: a message said that it was granted, and it has asked whether that is so.
+ */
+type State = 'local' | 'joining' | 'queued' | 'confirming' | 'ended';
+
+/** What a request needs of its `LocalQueue`. */
+export interface RequestQueue {
+  /** `request` has joined the end of the backend's queue. */
+  queued(request: Request): void;
+  checkInBy(time: number): void;
+  checkBehind(request: Request): void;
+  issueLease(request: Request, grant: Grant): Lease;
+  removeRequest(request: Request): void;
+}
+
+/** A caller's wait for a lock, from its start until it is granted, refused or given up. */
+export class Request extends ListNode<Request> implements Handler, Alarm, Cancellable {
+  position = -1;
+  /** Undefined while it is local. */
+  exchange: Exchange | undefined = undefined;
+  /** The id right before it in the backend, when it joined the queue. */
+  ahead: string | undefined = undefined;
+  protected state: State = 'local';
+  private expiredGrants = 0;
+  /**
+   * The connection on which it joined the queue, while it has joined only once. Otherwise a message about its
+   * id could stem from an earlier place or another server, and is only a reason to ask.
+   */
+  private queuedOn: Session | undefined = undefined;
+  /** A message that overtook the reply. */
+  private early: [Granted, Session | undefined] | undefined = undefined;
+
+  constructor(
+    protected readonly context: Context,
+    protected readonly queue: RequestQueue,
+    readonly spec: LockSpec,
+    readonly options: AcquireOptions,
+    private readonly callback: Callback<Lease>,
+  ) {
+    super();
+  }
+
+  /** Joins the queue or checks in. Once the wait is over, this is the last try. */
+  verify(): void {
+    if (this.exchange?.delivery) return;
+    const { context } = this;
+    const { startedAt, until } = this.options;
+    const last = until <= startedAt || (until !== NEVER && until <= context.scheduler.now());
+    if (this.state === 'local') this.state = 'joining';
+    this.exchange ??= new Exchange(context, this.spec, this);
+    this.exchange.send(this.command(last));
+    if (last) context.scheduler.set(this, context.scheduler.now() + context.commandTimeout);
+  }
+
+  /** The wait is over. */
+  ring(time: number): void {
+    const { exchange } = this;
+    if (!exchange?.delivery) {
+      this.verify();
+      return;
+    }
+    const overdueAt = exchange.overdueAt(exchange.delivery);
+    if (time < overdueAt) this.context.scheduler.set(this, overdueAt);
+    else this.failed(exchange.delivery.explainSilence());
+  }
+
+  answered(reply: Reply, sentAt: number): void {
+    const { outcome } = reply;
+    const { lease } = this.options;
+    if (this.state !== 'joining' && this.missedNews(outcome)) this.queue.checkBehind(this);
+    if (outcome === 'granted' || outcome === 'found') {
+      this.accept(sentAt + lease - marginOf(lease), reply.token);
+    } else if (outcome === 'refused') {
+      // Only a late copy can still take something.
+      if (!this.exchange?.doubted) this.dropExchange()?.close();
+      this.cancel();
+      this.callback.refused();
+    } else {
+      this.keepWaiting(reply);
+    }
+  }
+
+  told(message: Message, session: Session | undefined): void {
+    if (message.kind === 'expiring') this.queue.checkInBy(this.context.scheduler.now() + message.checkIn);
+    // The eviction may have overtaken its grant, so nothing more is believed about this id.
+    else if (message.kind === 'evicted') this.startOver();
+    else if (message.kind !== 'granted') return;
+    else if (this.exchange?.delivery) this.early = [message, session];
+    else this.acceptPushed(message, session);
+  }
+
+  failed(error: unknown): void {
+    if (this.state === 'ended') return;
+    this.cancel();
+    this.callback.failed(error);
+  }
+
+  /** Ends it, and takes back whatever it still has in the backend. */
+  cancel(): void {
+    if (this.state === 'ended') return;
+    this.state = 'ended';
+    if (this.exchange) discard(this.context, this.exchange, this.options.lease);
+    this.context.scheduler.clear(this);
+    this.queue.removeRequest(this);
+  }
+
+  /** `grant` is its own, or one that is passed to it within the client. */
+  receive(grant: Grant): void {
+    const lease = this.queue.issueLease(this, grant);
+    this.cancel();
+    this.callback.granted(lease);
+  }
+
+  protected command(last: boolean): Command {
+    const { lease, group } = this.options;
+    return { verb: 'acquire', lease, pushedLease: Math.min(lease, this.context.watchdogTimeout), last, group };
+  }
+
+  /** Whether a check-in shows that a message was missed, or that the client was taken for dead. */
+  private missedNews(outcome: Reply['outcome']): boolean {
+    return outcome === 'found' ? !this.early && this.state === 'queued' : outcome === 'granted' || outcome === 'queued';
+  }
+
+  private keepWaiting({ outcome, ahead, checkIn = 0 }: Reply): void {
+    const { early, exchange } = this;
+    const time = this.context.scheduler.now();
+    const isFirstReply = this.state === 'joining';
+    this.state = 'queued';
+    this.early = undefined;
+    if (isFirstReply || outcome === 'queued') {
+      this.queuedOn = isFirstReply && !exchange?.doubted ? exchange?.session : undefined;
+      this.ahead = ahead;
+      this.queue.queued(this);
+    }
+    this.queue.checkInBy(time + checkIn);
+    if (early) this.acceptPushed(...early);
+    else if (time >= this.options.until) this.verify();
+  }
+
+  private acceptPushed({ expiry, token }: Granted, session: Session | undefined): void {
+    const { lease } = this.options;
+    if (session && session === this.queuedOn && lease <= this.context.watchdogTimeout) {
+      const time = this.context.scheduler.now();
+      const left = expiry - session.serverTime;
+      const deadline = Math.min(session.sentAt + left - marginOf(left), time + lease - marginOf(lease));
+      if (deadline - time > lease * 0.9) {
+        this.accept(deadline, token);
+        return;
+      }
+    }
+    // Asking again confirms the grant and starts its full lease.
+    this.state = 'confirming';
+    this.verify();
+  }
+
+  private accept(deadline: number, token: number | undefined): void {
+    const grantedAt = this.context.scheduler.now();
+    const exchange = this.exchange as Exchange;
+    if (grantedAt < deadline) {
+      this.exchange = undefined;
+      this.receive({ exchange, deadline, grantedAt, token, place: exchange.id });
+    } else if (++this.expiredGrants < MOST_EXPIRED_GRANTS) {
+      this.startOver();
+    } else {
+      const how = `a lease of ${this.options.lease} ms ends before Redis's reply arrives`;
+      this.failed(new LockLostError(this.spec.name, how));
+    }
+  }
+
+  /** Gives back whatever the id has, and asks again under a new one. */
+  private startOver(): void {
+    const exchange = this.dropExchange();
+    if (exchange) discard(this.context, exchange, this.options.lease);
+    this.state = 'joining';
+    this.unlink();
+    this.verify();
+  }
+
+  private dropExchange(): Exchange | undefined {
+    const { exchange } = this;
+    this.exchange = this.ahead = this.early = this.queuedOn = undefined;
+    return exchange;
+  }
+}

@@ -1,0 +1,197 @@
+// All use of V8's promise hooks. They pass each flow from one `await` of its function to the next, and then to
+// whoever awaits that function. AsyncLocalStorage cannot: nothing comes back out of it, and `enterWith` leaks.
+
+import v8 from 'node:v8';
+import { NativePromise } from '../../support/promises.js';
+import { NEVER } from '../../support/time.js';
+import { Flow, type FlowEntry } from './flow.js';
+import { Job, returnThrough } from './job.js';
+import { infoOf, Note, PromiseInfo } from './promise-info.js';
+import { currentScope } from './scope.js';
+
+const SETTLED = NativePromise.resolve();
+/** The note on the jobs that this module queues. */
+const OURS = new PromiseInfo();
+
+/** Undefined while the running code has nothing to do with a flow. */
+export let job: Job | undefined;
+/** False on Bun, once that has been found out. */
+export let hasHooks = true;
+/** Rises whenever the hooks go off, after which they have lost track of every flow. */
+export let epoch = 0;
+let stop: (() => void) | undefined;
+let scopeWatchers = 0;
+
+// Of the running job: the root that only subscriptions have followed, the root before it, and the last subscription.
+let root: object | undefined;
+let formerRoot: object | undefined;
+let subscriber: object | undefined;
+let subscribedTo: object | undefined;
+
+/** A promise whose flow goes to subscribers that the hooks may not have seen. See `queueAhead`. */
+let unseen: PromiseInfo | undefined;
+
+export function startHooks(): void {
+  if (stop || !hasHooks) return;
+  try {
+    stop = v8.promiseHooks.createHook({ init, settled, before, after }) as () => void;
+  } catch {
+    hasHooks = false;
+  }
+}
+
+export function stopHooks(): void {
+  stop?.();
+  stop = job = unseen = root = formerRoot = subscriber = subscribedTo = undefined;
+  epoch++;
+}
+
+/** While anyone watches, each promise that a scope's code makes counts as its activity. */
+export function watchScopes(change: 1 | -1): void {
+  scopeWatchers += change;
+}
+
+/** Sets the running job, and returns the one before. Without one, new promises are not taken for the caller's. */
+export function switchJob(next: Job | undefined): Job | undefined {
+  const former = job;
+  job = next;
+  return former;
+}
+
+/** Marks `promise` as Baton's. Whoever awaits it gets `entry`. */
+export function follow(promise: object, entry?: FlowEntry): PromiseInfo {
+  const info = infoOf(promise, 'attempt');
+  if (entry) returnThrough(info, new Flow(entry));
+  return info;
+}
+
+function init(promise: object, parent: object | undefined): void {
+  if (scopeWatchers > 0) for (let scope = currentScope(); scope; scope = scope.outer) scope.activity++;
+  if (parent) {
+    subscribe(promise, parent);
+  } else {
+    formerRoot = root;
+    root = promise;
+    if (job?.context) job.madeRoot(infoOf(promise, 'tracked'));
+  }
+}
+
+function subscribe(promise: object, parent: object): void {
+  if (parent === root || parent === subscriber) root = undefined;
+  subscriber = promise;
+  subscribedTo = parent;
+  const note = Note.read(parent);
+  if (!note) Note.write(parent, promise);
+  const known = note instanceof PromiseInfo ? note : undefined;
+  if (!known && !root && !job?.context) return;
+
+  const info = new PromiseInfo();
+  Note.write(promise, info);
+  info.combinator = root && infoOf(root, 'tracked');
+  info.parent = known;
+  info.immediate = known ? known.resolved : !note;
+  if (known && !known.next) {
+    known.next = info;
+    known.subscribedAt = Math.min(known.subscribedAt, info.order);
+    if (known.returned && known.returned.state !== 'joining') returnThrough(known, known.returned);
+  }
+  job?.madeSubscriber(info);
+}
+
+/** `await 5` wraps the 5 in a promise whose parent is the function's own, and which settles at once. */
+function unsubscribe(wrapper: object, parent: object): void {
+  const note = Note.read(parent);
+  subscriber = undefined;
+  if (note === wrapper) {
+    Note.write(parent, undefined);
+  } else if (note instanceof PromiseInfo && note.next === Note.read(wrapper)) {
+    note.next = undefined;
+    note.subscribedAt = NEVER;
+    job?.reopen(note);
+  }
+}
+
+function settled(promise: object): void {
+  if (promise === root) root = formerRoot;
+  else if (promise === subscriber) unsubscribe(promise, subscribedTo as object);
+  const note = Note.read(promise);
+  if (note instanceof PromiseInfo || job?.flow) {
+    const info = infoOf(promise);
+    info.resolved = true;
+    if (info.origin !== 'attempt') job?.resolve(info);
+    if (info.returned?.state === 'joining') {
+      // It was not a combinator after all, or it would have been resolved by one of its own subscribers.
+      info.returned.state = 'ended';
+      info.returned = undefined;
+    }
+    if (job?.flow && info.origin === 'untracked' && !info.next) queueAhead(info);
+  } else if (note) {
+    // A promise that is kept must not keep the whole chain that follows it.
+    Note.write(promise, undefined);
+    const waited = Note.read(note);
+    if (waited instanceof PromiseInfo) waited.immediate = false;
+  }
+}
+
+function before(promise: object): void {
+  if (unseen && job) endUnseenJob(unseen, job, promise);
+  root = formerRoot = subscriber = subscribedTo = job = undefined;
+  const info = Note.read(promise);
+  if (!(info instanceof PromiseInfo)) return;
+  if (info.parent?.next === info) info.parent.next = undefined;
+  info.parent = undefined;
+  // Its function has returned a promise, so it has not ended yet.
+  if (info.resolved && info.returned) info.returned.state = 'running';
+  if (info.flow || info.context || info.combinator) job = new Job(info);
+}
+
+function after(): void {
+  if (job) endJob(job);
+  else if (unseen?.returned) job = startUnseenJob(unseen, unseen.returned);
+  root = formerRoot = subscriber = subscribedTo = undefined;
+}
+
+function endJob(ending: Job): void {
+  job = undefined;
+  if (ending.end()?.origin === 'untracked') queue(() => {});
+}
+
+/**
+ * An `await` from before the hooks were on resumes without a `before`. So one job is queued right ahead of the
+ * subscribers of `info`, and `endJob` queues one right behind them. Whatever runs between the two is theirs.
+ */
+function queueAhead(info: PromiseInfo): void {
+  queue(() => {
+    if (info.returned && info.origin === 'untracked' && stop) unseen = info;
+  });
+}
+
+function queue(callback: () => void): void {
+  const running = switchJob(undefined);
+  root = undefined;
+  Note.write(SETTLED.then(callback), OURS);
+  job = running;
+}
+
+function startUnseenJob(returning: PromiseInfo, flow: Flow): Job {
+  const resumed = new PromiseInfo();
+  returning.returned = undefined;
+  resumed.flow = flow;
+  resumed.context = flow.outer;
+  flow.state = 'running';
+  return new Job(resumed);
+}
+
+/** `next` is the promise whose job is about to run. */
+function endUnseenJob(returning: PromiseInfo, ending: Job, next: object): void {
+  unseen = undefined;
+  if (ending.subscribed || ending.resolved) {
+    endJob(ending);
+    return;
+  }
+  // No unseen `await` has resumed. `next` is a subscriber, unless it is ours or links `returning` to another promise.
+  const info = infoOf(next);
+  if (info !== OURS && info !== returning) returning.next = info;
+  returnThrough(returning, ending.flow as Flow);
+  returning.next = undefined;
+}

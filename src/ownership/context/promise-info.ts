@@ -1,0 +1,125 @@
+import { NEVER } from '../../support/time.js';
+import type { Flow } from './flow.js';
+
+/** How many of the promises that its job made before it are considered as a subscriber's function. */
+const MOST_CALLERS = 64;
+
+let events = 0;
+
+/** The next number in the order of promise events. */
+export const nextEvent = (): number => ++events;
+
+/**
+ * What the promise hooks have seen of one promise. They see two kinds. A subscriber is made by `await` or `then`,
+ * and its job runs when its parent settles. Any other is a root: an async function's promise, or a `new Promise`.
+ */
+export class PromiseInfo {
+  readonly order = ++events;
+  /** Its first subscriber, until that has run. */
+  next: PromiseInfo | undefined = undefined;
+  subscribedAt = NEVER;
+  /** It has been resolved, though perhaps with another promise. */
+  resolved = false;
+  /** The flow of the code that made it. */
+  context: Flow | undefined = undefined;
+  /** The flow that goes on in its job. */
+  flow: Flow | undefined = undefined;
+  /** The flow that goes to its first subscriber. */
+  returned: Flow | undefined = undefined;
+  /** `attempt`: Baton made it. `detached`: no flow comes out of it. `untracked`: nobody saw it being made. */
+  origin: 'tracked' | 'untracked' | 'attempt' | 'detached' = 'tracked';
+  /** The newest root that its job had made and not yet subscribed to. */
+  below: PromiseInfo | undefined = undefined;
+
+  // Of a subscriber:
+  parent: PromiseInfo | undefined = undefined;
+  /** Its parent had settled before it subscribed. */
+  immediate = false;
+  /** The promise that takes its parent's result, as after `return parent`. */
+  resolves: PromiseInfo | undefined = undefined;
+  /** The root that was made right before it: the promise of `Promise.all` or its kin, if it is their subscriber. */
+  combinator: PromiseInfo | undefined = undefined;
+  /** An earlier `await` of the same function. */
+  continues: PromiseInfo | undefined = undefined;
+  /** What `callersOf` found; null if its function began unseen. */
+  callers: readonly PromiseInfo[] | null | undefined = undefined;
+
+  // Of a root:
+  /** The last subscriber that its job made while this was the newest root, if the job then subscribed to this. */
+  lastInside: PromiseInfo | undefined = undefined;
+  subscribedInOwnJob = false;
+}
+
+/**
+ * The hooks do not say which function an `await` belongs to. These are the promises that could be that function's:
+ * it made its promise in the same job, before its first `await`, and had not yet returned it. Null if unknown.
+ */
+export function callersOf(subscriber: PromiseInfo): readonly PromiseInfo[] | null {
+  const first = subscriber.continues ?? subscriber;
+  if (first.callers === undefined) first.callers = first.context ? rootsBefore(first) : null;
+  return first.callers;
+}
+
+export function rootsBefore(subscriber: PromiseInfo): PromiseInfo[] {
+  const roots: PromiseInfo[] = [];
+  let root = subscriber.below;
+  for (let seen = 0; root && seen < MOST_CALLERS; seen++, root = root.below) {
+    if (root.resolved || root.subscribedAt <= subscriber.order) continue;
+    // A function's `await` is the last thing that it does before it returns its promise.
+    const { lastInside } = root;
+    const hasLaterAwait =
+      root.subscribedInOwnJob && lastInside && !lastInside.next && lastInside.order > subscriber.order;
+    const isSibling = subscriber.combinator !== undefined && root.next?.combinator === subscriber.combinator;
+    if (root === subscriber.combinator || !(hasLaterAwait || isSibling)) roots.push(root);
+  }
+  return roots;
+}
+
+/** `subscriber` was the last one made in the job of `earlier`, so it is probably the same function's next `await`. */
+export function continueFrom(earlier: PromiseInfo, subscriber: PromiseInfo): void {
+  const roots = subscriber.below && rootsBefore(subscriber);
+  if (!roots?.length) {
+    subscriber.continues = earlier.continues ?? earlier;
+    return;
+  }
+  // Unless that job was a `then` callback, which called an async function.
+  const callers = callersOf(earlier)?.filter((caller) => !caller.resolved);
+  subscriber.callers = callers ? [...callers, ...roots].slice(0, MOST_CALLERS) : null;
+}
+
+// A constructor that returns another object puts its class's private fields on that object. Unlike a symbol, they
+// do not show when a promise is printed or compared, and they can be put on a frozen one.
+function Stamp(target: object): object {
+  return target;
+}
+
+/** What is kept on a promise: its info, or else just its first subscriber. */
+export class Note extends (Stamp as unknown as new (target: object) => object) {
+  #value: object | undefined;
+
+  static read(promise: object): object | undefined {
+    return #value in promise ? promise.#value : undefined;
+  }
+
+  static write(promise: object, value: object | undefined): void {
+    (#value in promise ? promise : new Note(promise)).#value = value;
+  }
+}
+
+export function infoOf(promise: object, origin: PromiseInfo['origin'] = 'untracked'): PromiseInfo {
+  const note = Note.read(promise);
+  if (note instanceof PromiseInfo) return note;
+  const info = new PromiseInfo();
+  info.origin = origin;
+  Note.write(promise, info);
+  // A chain of `then`s can be long, so this does not recurse.
+  for (let at = info, next = note; next; ) {
+    const after = Note.read(next);
+    at.next = after instanceof PromiseInfo ? after : new PromiseInfo();
+    at.next.parent = at;
+    Note.write(next, at.next);
+    at = at.next;
+    next = after instanceof PromiseInfo ? undefined : after;
+  }
+  return info;
+}

@@ -1,0 +1,138 @@
+import type { Alarm, Scheduler } from '../core/scheduler.js';
+import type { Reporter } from '../events.js';
+import { quote } from '../support/describe.js';
+import { List, type ListNode } from '../support/list.js';
+import type { BaseOwner } from './base-owner.js';
+import { startHooks, stopHooks } from './context/hooks.js';
+import { stopScopes } from './context/scope.js';
+
+/** How long nothing must have been held or awaited before the async context is no longer followed. */
+const IDLE = 5000;
+/** How long a hold that nobody seems to look after may keep a caller of its own client waiting, without a warning. */
+const PATIENCE = 5000;
+/** Names that have been warned of are remembered, up to this many. */
+const MOST_WARNED = 1000;
+
+export function warn(name: string, problem: string): void {
+  process.emitWarning(`Lock ${quote(name)}: ${problem}`, 'BatonWarning');
+}
+
+/** An attempt that has not been answered. */
+export interface Waiting extends ListNode<Waiting> {
+  readonly startedAt: number;
+  /** The owners in this process that keep it waiting. */
+  blockers(): BaseOwner[];
+}
+
+/** Something that slows the whole process, and so is on only while some client has a use for it. */
+interface Shared {
+  clients: number;
+  start(): void;
+  stop(): void;
+}
+
+const HOOKS: Shared = { clients: 0, start: startHooks, stop: stopHooks };
+const SCOPES: Shared = { clients: 0, start() {}, stop: stopScopes };
+
+/** One client's use of something shared. */
+export class Usage {
+  on = false;
+  private open = 0;
+  /** When the monitor last found it in use; undefined if it has been used since. */
+  private seenAt: number | undefined = undefined;
+
+  constructor(
+    private readonly shared: Shared,
+    private readonly started: () => boolean,
+  ) {}
+
+  begin(): void {
+    this.open++;
+    this.seenAt = undefined;
+    if (this.on || !this.started()) return;
+    this.on = true;
+    if (this.shared.clients++ === 0) this.shared.start();
+  }
+
+  end(): void {
+    this.open--;
+  }
+
+  review(time: number): void {
+    if (this.open > 0 || this.seenAt === undefined) this.seenAt = time;
+    else if (time - this.seenAt >= IDLE) this.stop();
+  }
+
+  stop(): void {
+    if (this.on && --this.shared.clients === 0) this.shared.stop();
+    this.on = false;
+  }
+}
+
+/** Looks after a client's attempts: reports those that its own holds keep waiting, and notices when it is idle. */
+export class Monitor implements Alarm {
+  position = -1;
+  readonly background = true;
+  /** Oldest first. */
+  readonly waiting = new List<Waiting>();
+  /** Every attempt, until its hold has ended. */
+  readonly attempts = new Usage(SCOPES, () => this.#start());
+  /** Those that need the promise hooks. */
+  readonly flows = new Usage(HOOKS, () => this.#start());
+  readonly #stalled = new WeakSet<BaseOwner>();
+  readonly #abandoned = new WeakSet<BaseOwner>();
+  readonly #warnedNames = new Set<string>();
+  readonly #period: number;
+  #closed = false;
+
+  constructor(
+    readonly scheduler: Scheduler,
+    readonly reporter: Reporter,
+    readonly watchdogTimeout: number,
+  ) {
+    this.#period = Math.min(500, watchdogTimeout / 4);
+  }
+
+  ring(time: number): void {
+    const soonest = Math.min(PATIENCE, this.watchdogTimeout);
+    for (let attempt = this.waiting.first; attempt && time - attempt.startedAt >= soonest; attempt = attempt.next) {
+      for (const owner of attempt.blockers()) this.#review(owner, attempt, time);
+    }
+    this.attempts.review(time);
+    this.flows.review(time);
+    if (this.attempts.on || this.flows.on) this.scheduler.set(this, time + this.#period);
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.attempts.stop();
+    this.flows.stop();
+  }
+
+  #start(): boolean {
+    if (!this.#closed && this.position < 0) this.scheduler.set(this, this.scheduler.now() + this.#period);
+    return !this.#closed;
+  }
+
+  #review(owner: BaseOwner, { startedAt }: Waiting, time: number): void {
+    const { name } = owner.lock;
+    const blockedFor = time - Math.max(startedAt, owner.since);
+    const isStalled = blockedFor >= this.watchdogTimeout;
+    if (isStalled && !this.#stalled.has(owner)) {
+      this.#stalled.add(owner);
+      this.reporter.report('stalled', { name, waited: time - startedAt });
+    }
+    if (blockedFor < PATIENCE || !owner.renewed || owner.lease.named || this.#abandoned.has(owner)) return;
+    const waited = `has kept another caller of this client waiting for ${Math.round(blockedFor / 1000)} s`;
+    if (owner.newest?.parent?.abandoned) {
+      this.#abandoned.add(owner);
+      warn(name, `the function that took it has ended without releasing it, and it ${waited}. ${RELEASE_IT}`);
+    } else if (isStalled && !this.#warnedNames.has(name)) {
+      if (this.#warnedNames.size === MOST_WARNED) this.#warnedNames.clear();
+      this.#warnedNames.add(name);
+      warn(name, `one hold ${waited}. If the holder is waiting for that caller, run the call in hold.run().`);
+    }
+  }
+}
+
+const RELEASE_IT = 'Call hold.release() when the work is done, and hold.run() around a call that has to re-enter.';

@@ -1,0 +1,49 @@
+import { BatonError, ConnectionError, ReplicationError } from '../errors.js';
+import { ignore } from '../support/promises.js';
+import { type Arguments, Attempt } from './attempt.js';
+import { Scope } from './context/scope.js';
+import { ownFrame } from './context/stack.js';
+import type { BaseHold, Hold } from './hold.js';
+import type { Lockable } from './lockable.js';
+
+/** Takes `lock`, runs `fn` as its holder, and releases it whatever happens. */
+export function withHold<Result>(
+  lock: Lockable,
+  fn: (hold: Hold) => Result,
+  readArguments: () => Arguments,
+): Promise<Awaited<Result>> {
+  // A closure for each call, so that a nested call can find this very one among the functions that await it.
+  const body = async (): Promise<Awaited<Result>> => {
+    const hold = await new Attempt(lock, 'scoped').start<BaseHold>(readArguments);
+    const scope = new Scope(hold, frame);
+    let result: Awaited<Result>;
+    try {
+      result = await scope.run(fn, hold);
+    } catch (error) {
+      scope.close();
+      await hold.release().catch(ignore);
+      throw error;
+    }
+    scope.close();
+    try {
+      await hold.release();
+    } catch (error) {
+      // The work was done under the lock, and the release goes on in the background. A caller that took this
+      // for an outage before its work would do that work again.
+      const isOutage = error instanceof ReplicationError || (error instanceof ConnectionError && error.transient);
+      if (!isOutage) throw withResult(error, result);
+      lock.monitor.reporter.report('error', error);
+    }
+    return result;
+  };
+  const frame = ownFrame?.(body) ?? body;
+  return frame() as Promise<Awaited<Result>>;
+}
+
+/** A copy, because all holds of one owner share the error of its loss. The result stays out of logs. */
+function withResult(error: unknown, result: unknown): unknown {
+  if (!(error instanceof BatonError)) return error;
+  const copy = Object.setPrototypeOf(new Error(), Object.getPrototypeOf(error));
+  const { stack: _, ...properties } = Object.getOwnPropertyDescriptors(error);
+  return Object.defineProperties(copy, { ...properties, stack: { value: error.stack }, result: { value: result } });
+}
