@@ -96,18 +96,4 @@ function inspection.inspect(_, command)
   )
 end
 
--- A brief inspection in an older shape.
-function inspection.survey(_, command)
-  local clash = kinds.clash(command)
-  if clash then return clash end
-  local wanted = { ofOwner = command.owner, owner = command.owner, weight = command.weight }
-  local entries = listHolders(wanted, command.most or math.huge)
-  for at, entry in ipairs(entries) do
-    local holder = cjson.decode(entry)
-    entries[at] = cjson.encode({ id = holder.id, exclusive = not holder.weight, timeLeft = holder.timeLeft })
-  end
-  local used, count = weightOfLiveHolders(), hash.state.count or 0
-  return string.format('ok 0 {"used":%d,"count":%d,"holders":[%s]}', used, count, table.concat(entries, ','))
-end
-
 return inspection

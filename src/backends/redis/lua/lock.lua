@@ -33,7 +33,6 @@ local function loadRareVerbs()
     wake = conditions.wake,
     signal = conditions.signal,
     inspect = inspection.inspect,
-    survey = inspection.survey,
     count = latch.count,
     evict = outside.evict,
     nudge = outside.nudge,
@@ -70,7 +69,7 @@ function lock.run(id, command)
     verb = rareVerbs[command.verb]
   end
   mode.beforeCommand(command)
-  if command.verb ~= 'inspect' and command.verb ~= 'survey' then
+  if command.verb ~= 'inspect' then
     changed = true
     holders.removeLapsed()
   end

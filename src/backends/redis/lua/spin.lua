@@ -12,12 +12,6 @@ function spin.run(key, id, command)
   local current = redis.call('GET', key)
   local ttl = current and redis.call('PTTL', key)
   if ttl == -1 then error('WRONGTYPE', 0) end
-  if verb == 'survey' then
-    local shown = current and (current == command.owner or not command.owner)
-    local holderId = shown and (string.match(current, '^baton:(%S+:[%d.]+)$') or '')
-    local holder = shown and cjson.encode({ id = holderId, exclusive = true, timeLeft = ttl })
-    return string.format('ok 0 {"used":0,"count":0,"holders":[%s]}', holder or '')
-  end
   if verb == 'inspect' then
     local listed = current and command.most ~= 0 and (current == command.owner or not command.ofOwner)
     local holderId = listed and string.match(current, '^baton:(%S+:[%d.]+)$') or ''
