@@ -41,6 +41,8 @@ async function installApp(app, baton, ioredisFolder) {
 async function installTools(tools) {
   await cp(join(ROOT, 'test/package/tools'), tools, { recursive: true });
   await run(tools, ['npm', 'ci', '--ignore-scripts', ...QUIETLY]);
+  // Only these need their install scripts, which put each program in place.
+  await run(tools, ['npm', 'rebuild', ...QUIETLY, 'bun', 'deno', 'node']);
 }
 
 async function installAll(scratch) {

@@ -1,5 +1,9 @@
 import { execFile } from 'node:child_process';
 
+// ioredis is CommonJS, so any ESM bundle that has it needs a `require` for Node's own modules.
+export const REQUIRE_BANNER =
+  "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);";
+
 /** Without what `npm run` and Vitest add, so that a child finds the checkout's packages no more than a user would. */
 function usersEnvironment() {
   const added =

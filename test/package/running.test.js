@@ -3,12 +3,10 @@ import { join } from 'node:path';
 import { build } from 'esbuild';
 import { describe, expect, inject, onTestFinished, test } from 'vitest';
 import { startServer } from '../support/server.js';
-import { run } from './run.js';
+import { REQUIRE_BANNER, run } from './run.js';
 
 const { apps, tools } = inject('installed');
 const NODE = process.execPath;
-// ioredis is CommonJS, so any ESM bundle that has it needs a `require` for Node's own modules.
-const REQUIRE = "import { createRequire } from 'node:module'; const require = createRequire(import.meta.url);";
 
 /** The server is new each time, so that no case relies on what an earlier one left there. */
 async function runWithServer(cwd, command) {
@@ -85,7 +83,7 @@ describe.for(apps)('installed from $source beside ioredis $ioredis', ({ app, ior
       bundle: true,
       minify: true,
       platform: 'node',
-      banner: { js: format === 'esm' ? REQUIRE : '' },
+      banner: { js: format === 'esm' ? REQUIRE_BANNER : '' },
     });
     expect(warnings).toEqual([]);
     expect(await runWithServer(elsewhere, [NODE, outfile])).toBe('took turns\n');

@@ -1,0 +1,4 @@
+import { report } from './check.js';
+import { withHooks } from './with-hooks.js';
+
+report(withHooks);

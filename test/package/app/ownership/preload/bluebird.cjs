@@ -1,0 +1,1 @@
+globalThis.Promise = require('bluebird');

@@ -1,0 +1,5 @@
+import { test } from 'node:test';
+import { check } from './check.js';
+import { withHooks } from './with-hooks.js';
+
+for (const [title, scenario] of Object.entries(withHooks)) test(title, () => check(scenario));
