@@ -111,11 +111,11 @@ describe('NestJS', () => {
       const { openShop } = await load(SHOP);
       const running = new Set();
       await use(async (label = 'shop') => {
-        const { app, url, orders } = await openShop(redis.target, label);
+        const { app, url, orders, checkout } = await openShop(redis.target, label);
         const close = () => running.delete(close) && app.close();
         running.add(close);
         const post = (path) => fetch(`${url}/orders/${path}`, { method: 'POST', headers: { connection: 'close' } });
-        return { orders, close, post };
+        return { orders, checkout, close, post };
       });
       await Promise.all([...running].map((close) => close()));
     },
@@ -125,6 +125,24 @@ describe('NestJS', () => {
     const response = await (await openShop()).post(`7/${at}`);
     expect([response.status, response.headers.get('x-shop')]).toEqual([202, 'kept']);
     expect(await response.json()).toEqual({ id: 7, holds: 2 });
+  });
+
+  test('locked methods call each other, through another lock and side by side', async ({ openShop }) => {
+    const { orders, post } = await openShop();
+    const section = criticalSection();
+    orders.work = () => section.pass(() => sleep(5));
+    const answers = await inParallel(4, async () => (await post('3/checkout')).json());
+    expect(answers).toEqual(Array(4).fill(Array(3).fill({ id: 3, holds: 3 })));
+    expect(section).toMatchObject({ passes: 12, mostInside: 1 });
+  });
+
+  test('a locked method that its caller does not await waits its turn', async ({ openShop }) => {
+    const { orders, checkout } = await openShop();
+    const section = criticalSection();
+    orders.work = () => section.pass(() => sleep(20));
+    const { shipped } = await checkout.shipLater(4);
+    expect(await shipped).toEqual({ id: 4, holds: 1 });
+    expect(section).toMatchObject({ passes: 2, mostInside: 1 });
   });
 
   test('two applications take turns, each with its own client', async ({ openShop, client }) => {

@@ -20,9 +20,40 @@ export class Orders {
   async onModuleDestroy() {}
 }
 
+@Injectable()
+export class Checkout {
+  constructor(private readonly orders: Orders) {}
+
+  @Locked((id: number) => `order:${id}`)
+  async shipParcels(id: number) {
+    return Promise.all([this.orders.ship(id), this.orders.ship(id), this.orders.ship(id)]);
+  }
+
+  @Locked((id: number) => `order:${id}`)
+  async shipLater(id: number) {
+    const shipped = this.orders.ship(id);
+    await this.orders.work();
+    return { shipped };
+  }
+
+  @Locked((id: number) => `invoice:${id}`)
+  async bill(id: number) {
+    return this.shipParcels(id);
+  }
+}
+
 @Controller('orders')
 class OrdersController {
-  constructor(private readonly orders: Orders) {}
+  constructor(
+    private readonly orders: Orders,
+    private readonly checkout: Checkout,
+  ) {}
+
+  @Post(':id/checkout')
+  @Locked((id: number) => `order:${id}`)
+  checkOut(@Param('id', ParseIntPipe) id: number) {
+    return this.checkout.bill(id);
+  }
 
   @Locked((id: number) => `order:${id}`)
   @Post(':id/above')
@@ -50,7 +81,7 @@ class OrdersController {
   }
 }
 
-@Module({ controllers: [OrdersController], providers: [Orders] })
+@Module({ controllers: [OrdersController], providers: [Orders, Checkout] })
 class OrdersModule {}
 
 export async function openShop(target: string, label: string) {
@@ -59,5 +90,5 @@ export async function openShop(target: string, label: string) {
 
   const app = await NestFactory.create(ShopModule, { logger: false, abortOnError: false });
   await app.listen(0, '127.0.0.1');
-  return { app, url: await app.getUrl(), orders: app.get(Orders) };
+  return { app, url: await app.getUrl(), orders: app.get(Orders), checkout: app.get(Checkout) };
 }
