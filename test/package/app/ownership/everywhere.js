@@ -105,6 +105,17 @@ export const everywhere = {
     await assert.rejects(lock.unlock(), { code: 'NOT_HELD' });
   },
 
+  async 'unlock gives up a re-entry made through an object of its own'({ client, name, isLocked }) {
+    await client.getLock(name).withLock(async () => {
+      await guarded(client.getLock(name), isLocked);
+      assert.equal(await isLocked(), true);
+    });
+    const hold = await client.getLock(name).lock();
+    await hold.run(() => guarded(client.getLock(name), isLocked));
+    assert.equal(await isLocked(), true);
+    await hold.release();
+  },
+
   async 'tasks with an object each take turns by lock and unlock'({ client, name }) {
     const { deposit, assertDeposits } = account();
     await Promise.all([1, 2, 3].map(() => guarded(client.getLock(name), deposit)));

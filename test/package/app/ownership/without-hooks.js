@@ -15,6 +15,21 @@ export const withoutHooks = {
     await hold.release();
   },
 
+  async 'the isHeld guard does not turn that refusal into a silent leak'({ lock, name, isLocked }) {
+    const hold = await lock.lock();
+    assert.equal(await lock.tryLock(), false);
+    const told = [];
+    process.on('warning', (warning) => told.push(warning));
+    try {
+      if (lock.isHeld()) await lock.unlock();
+    } catch (error) {
+      told.push(error);
+    }
+    assert.equal(await isLocked(), true);
+    assert.match(told.find(({ message }) => message.includes(name))?.message ?? 'silence', REFUSAL.message);
+    await hold.release();
+  },
+
   async 'unlock is refused while another task waits on the object'({ lock }) {
     const [first, second] = [lock.lock(), lock.lock()];
     const hold = await first;
