@@ -10,15 +10,29 @@ const formats = {
   cjs: { type: 'commonjs', external: ['ioredis', 'eventemitter3'] },
 };
 
+// Other entry points load the library from the file beside them, rather than carry a second copy of its classes and state.
+const libraryBeside = (filter) => ({
+  name: 'library-beside',
+  setup: (bundler) => bundler.onResolve({ filter }, () => ({ path: './index.js', external: true })),
+});
+
 for (const [format, { type, external }] of Object.entries(formats)) {
   const outdir = `dist/${format}`;
   await build({
     ...common,
-    entryPoints: ['src/index.ts'],
-    outdir,
+    // `Environment` is for the testing entry point alone, and the types leave it out.
+    stdin: { contents: "export * from './index.js'; export { Environment } from './client.js';", resolveDir: 'src' },
+    outfile: `${outdir}/index.js`,
     format,
     external,
     define: { LUA_SCRIPTS: JSON.stringify(luaScripts) },
+  });
+  await build({
+    ...common,
+    entryPoints: ['src/testing.ts'],
+    outdir,
+    format,
+    plugins: [libraryBeside(/\/(?:client|errors)\.js$/)],
   });
   writeFileSync(`${outdir}/package.json`, JSON.stringify({ type }));
   execSync(`tsc --emitDeclarationOnly --noCheck --outDir ${outdir}`, { stdio: 'inherit' });
@@ -26,12 +40,6 @@ for (const [format, { type, external }] of Object.entries(formats)) {
   rmSync(`${outdir}/cli`, { recursive: true, force: true });
 }
 
-// The command loads the library from the file beside it, rather than carry a second copy.
-const libraryBeside = {
-  name: 'library-beside',
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /^\.\.\/index\.js$/ }, () => ({ path: './index.js', external: true })),
-};
 const command = 'dist/esm/cli.js';
 await build({
   ...common,
@@ -40,6 +48,6 @@ await build({
   format: 'esm',
   banner: { js: '#!/usr/bin/env node' },
   define: { PACKAGE_VERSION: JSON.stringify(JSON.parse(readFileSync('package.json', 'utf8')).version) },
-  plugins: [libraryBeside],
+  plugins: [libraryBeside(/^\.\.\/index\.js$/)],
 });
 chmodSync(command, 0o755);

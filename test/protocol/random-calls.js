@@ -118,7 +118,7 @@ export class RandomCalls {
       const fenced = spec.fenced || (!this.#spin && spec.name === 'fenced' && chance(0.3));
       return send({ verb: 'renew', lease: pick(LEASES), fenced, downgrade, announce: false });
     }
-    return send({ verb: 'release', forAll: spec.owner !== undefined && chance(0.3) }, chance(0.15));
+    return send({ verb: 'release', forAll: spec.owner !== undefined && (this.#spin || chance(0.3)) }, chance(0.15));
   }
 
   /** A command about a hold from a client that did not take it. */

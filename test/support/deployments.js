@@ -3,7 +3,7 @@ import { startCluster, startReplicated, startSentinel } from './topologies/index
 
 /**
  * A deployment is a way to run Redis. Its `start()` resolves to:
- * - `target`, `options`: the arguments for `createClient`;
+ * - `target`, `options`: the arguments for `createClient`, or for a `createClient` of its own;
  * - `keysOf(name)`: the keys whose names contain that lock name;
  * - `stop()`.
  */

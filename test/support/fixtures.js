@@ -27,7 +27,7 @@ export function testOn(deployment = standalone) {
     connect: async ({ redis }, use) => {
       const clients = [];
       await use((options) => {
-        const client = createClient(redis.target, { ...redis.options, ...options });
+        const client = (redis.createClient ?? createClient)(redis.target, { ...redis.options, ...options });
         clients.push(client);
         return client;
       });

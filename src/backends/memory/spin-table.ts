@@ -32,6 +32,8 @@ export class SpinTable extends Table {
         return own ? OK : GONE;
       case 'release':
       case 'evict':
+        // A key cannot tell one of a named owner's requests from another, so taking one back changes nothing.
+        if (command.verb === 'release' && owner !== undefined && !command.forAll) return OK;
         if (own) this.#keys.delete(name);
         return own ? OK : GONE;
       case 'inspect':
