@@ -13,6 +13,8 @@ const MOST_PER_TURN = 256;
 export interface Alarm extends HeapItem {
   /** True if no caller waits for it, so that it does not keep the process running. */
   readonly background?: boolean;
+  /** True if a caller's promise would never settle without it, so that `reset` rings it early. */
+  readonly mustRing?: boolean;
   ring(time: number): void;
 }
 
@@ -58,9 +60,19 @@ export class Scheduler {
     return alarm;
   }
 
+  /** Like `at`, for a pause in a caller's call. Closing the client ends it early. */
+  pauseUntil(dueAt: number, ring: () => void): Alarm {
+    const alarm = { position: -1, mustRing: true, ring };
+    this.set(alarm, dueAt);
+    return alarm;
+  }
+
   /** Drops every alarm. */
   reset(): void {
-    while (this.#heap.first) this.clear(this.#heap.first);
+    for (let alarm = this.#heap.first; alarm; alarm = this.#heap.first) {
+      this.clear(alarm);
+      if (alarm.mustRing) alarm.ring(this.now());
+    }
     this.#sleep();
   }
 

@@ -41,7 +41,9 @@ export class RedLock extends GroupLock {
 
   private askMajority<Value>(ask: (member: BaseLock) => Promise<Value>): Promise<Value[]> {
     const { scheduler } = this.monitor;
-    return quorum(this.members.map(ask), this.needed, (finish) => scheduler.at(scheduler.now() + PATIENCE, finish));
+    return quorum(this.members.map(ask), this.needed, (finish) =>
+      scheduler.pauseUntil(scheduler.now() + PATIENCE, finish),
+    );
   }
 }
 

@@ -70,7 +70,7 @@ export class Round implements Cancellable {
 
   private sleepUntil(time: number): Promise<void> {
     return this.waitFor((resolve) => {
-      const alarm = this.scheduler.at(time, () => resolve());
+      const alarm = this.scheduler.pauseUntil(time, () => resolve());
       return () => {
         this.scheduler.clear(alarm);
         resolve();

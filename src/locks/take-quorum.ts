@@ -71,7 +71,7 @@ export function takeQuorum(
         concede();
       } else if (majorityAnswered && !timeUp) {
         const patience = Math.min(PATIENCE * 2 ** undecided.rounds++, lock.commandTimeout);
-        timeUp = scheduler.at(2 * scheduler.now() - startedAt + patience, concede);
+        timeUp = scheduler.pauseUntil(2 * scheduler.now() - startedAt + patience, concede);
       }
     };
     const requests = new Requests((outcome) => (won ? outcome.hold && won.add(outcome.hold) : count(outcome)));
