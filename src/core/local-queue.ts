@@ -11,6 +11,8 @@ const TURN = 5;
 /** A fixed lease passes only if it is so long that a turn's worth of it is not missed. */
 const SHORTEST_PASSED_LEASE = 1000;
 const CHECK_IN_PERIOD = 1000;
+/** How many requests of named owners go with one check-in. */
+const NAMED_PER_CHECK_IN = 8;
 
 /** A client's local queues, by the name of their lock. */
 export type Queues = Record<string, LocalQueue | undefined>;
@@ -21,6 +23,8 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
   readonly leases = new List<Lease>();
   /** Requests in the backend's queue, in its order. */
   private remote: List<Request> | undefined = undefined;
+  /** Those of them that have a named owner, the one that has gone longest without a check-in first. */
+  private named: Set<Request> | undefined = undefined;
   /** Requests that may be passed the lock, and that the backend does not know. */
   private local: List<Request> | undefined = undefined;
   /** The one request that holds a place in the backend's queue for the local ones. */
@@ -60,6 +64,7 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
   queued(request: Request): void {
     this.remote ??= new List();
     this.remote.push(request);
+    if (request.spec.owner !== undefined) this.named = (this.named ?? new Set<Request>()).add(request);
     this.watch?.queued();
     this.checkInBy(this.context.scheduler.now() + CHECK_IN_PERIOD);
   }
@@ -75,6 +80,7 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
 
   removeRequest(request: Request): void {
     request.unlink();
+    this.named?.delete(request);
     this.requests--;
     if (request === this.representative) this.representative = undefined;
     this.removed();
@@ -124,8 +130,20 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
       this.checkInAt = oldest ? time + CHECK_IN_PERIOD : NEVER;
       // The backend grants and drops from the head, so whatever has happened to any of them has happened to the oldest.
       oldest?.verify();
+      if (this.named) this.checkInNamed(this.named);
     }
     this.ringBy(this.checkInAt);
+  }
+
+  /** A request may share its named owner's hold from anywhere in the queue, but only when it asks. So they take turns. */
+  private checkInNamed(named: Set<Request>): void {
+    let left = Math.min(named.size, NAMED_PER_CHECK_IN);
+    for (const request of named) {
+      if (left-- === 0) return;
+      named.delete(request);
+      named.add(request);
+      request.verify();
+    }
   }
 
   /** Queues the first local request in the backend, unless the lock may yet be passed to it. */
