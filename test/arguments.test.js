@@ -90,6 +90,12 @@ describe('a bad argument is refused, by name, before anything is sent', () => {
   });
 });
 
+test('a URL in place of the options is not quoted', () => {
+  expect(() => createClient(undefined, 'redis://:secret@host')).toThrow(
+    /^Options must be an object, not of type String\.$/,
+  );
+});
+
 describe.concurrent('unusual but valid arguments', () => {
   test('names with any characters are distinct locks', async ({ client, other }) => {
     const names = ['{test}:abc:key', '{}', '}', '{', 'a b', 'a\nb', 'a\0b', '*', '"\\', '鍵🔒', '0', '__proto__'];

@@ -30,6 +30,8 @@ async function resent(proxy, send, meanwhile) {
   return result;
 }
 
+const call = (latch, method) => (['trySetCount', 'await'].includes(method) ? latch[method](1) : latch[method]());
+
 const untilCount = (latch, count) => until(async () => (await latch.getCount()) === count);
 
 describe.concurrent('the count', () => {
@@ -146,7 +148,7 @@ describe.concurrent('waiters', () => {
     await client.close();
     expect(await failureOf(waiter.done)).toBeInstanceOf(ClientClosedError);
     for (const method of ['trySetCount', 'countDown', 'await', 'getCount', 'delete']) {
-      expect(await failureOf(latch[method](1)), method).toBeInstanceOf(ClientClosedError);
+      expect(await failureOf(call(latch, method)), method).toBeInstanceOf(ClientClosedError);
     }
     expect(await twin.getCount()).toBe(1);
   });
@@ -190,7 +192,7 @@ describe.concurrent('misuse', () => {
     for (const [index, hold] of holds.entries()) {
       const latch = client.getCountDownLatch(`${name}/${index}`);
       for (const method of ['trySetCount', 'countDown', 'await', 'delete']) {
-        expect(await failureOf(latch[method](1)), method).toBeInstanceOf(KeyClashError);
+        expect(await failureOf(call(latch, method)), method).toBeInstanceOf(KeyClashError);
       }
       await hold.extend(LONG);
     }

@@ -10,11 +10,11 @@ const lock = client.getLock(name);
 
 await semaphore.acquire();
 await latch.trySetCount(1);
-await lock.lock();
+const hold = await lock.lock();
 const waiters = Promise.allSettled([
   semaphore.acquire({ wait: long }),
   latch.await(long),
-  lock.newCondition().await(long),
+  hold.run(() => lock.newCondition().await(long)),
 ]);
 await latch.getCount();
 await client.close({ grace: 10 });

@@ -15,14 +15,14 @@ function heapUsed() {
 // The calls are written out in the loop because a helper would end each round's chain of awaits.
 let before;
 if (style === 're-entry') await lock.lock();
-if (style === 'refused') await client.getFairLock(name).lock();
+if (style === 'refused') await client.detached(() => client.getFairLock(name).lock());
 let previous = style === 'hand over hand' ? await lock.lock() : undefined;
 for (let round = -WARM_UP; round < ROUNDS; round++) {
   if (round === 0) before = heapUsed();
   if (style === 'withLock') {
     await lock.withLock(({ signal }) => signal.aborted);
   } else if (style === 'refused') {
-    await lock.tryLock();
+    if (await lock.tryLock()) throw new Error('The attempt was not refused.');
   } else if (style === 'hand over hand') {
     const next = await client.getLock(`${name}:${round}`).lock();
     await previous.release();
