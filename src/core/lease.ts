@@ -198,7 +198,7 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
 
   told(message: Message): void {
     if (message.kind === 'evicted') {
-      this.lose(new LockLostError(this.spec.name, this.named ? 'it was unlocked elsewhere' : 'it was forced open'));
+      this.endedElsewhere(this.named ? 'it was unlocked elsewhere' : 'it was forced open');
     } else if (message.kind === 'extended' && this.isValid()) {
       // Only a reply of its own can say until when that surely lasts.
       this.renew(Math.max(message.lease, this.renewal));
@@ -218,7 +218,7 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
   private renewed(reply: Reply, sentAt: number, lease: number): void {
     if (!this.isValid()) return;
     if (reply.outcome !== 'ok') {
-      this.lose(new LockLostError(this.spec.name, GONE));
+      this.endedElsewhere(GONE);
       return;
     }
     this.token = reply.token ?? this.token;
@@ -243,6 +243,12 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
     }
     const how = this.renewal ? 'its lease could not be renewed in time' : 'its lease ran out';
     this.lose(new LockLostError(this.spec.name, how, cause && { cause }));
+  }
+
+  private endedElsewhere(how: string): void {
+    this.lose(new LockLostError(this.spec.name, how));
+    // A named owner sends no release for a lost hold, so nothing else would stop a late copy from taking it again.
+    if (this.named && this.exchange.doubted) discard(this.context, this.exchange, 0);
   }
 
   private lose(error: Error): void {
