@@ -5,7 +5,7 @@ import { noKeyLeft } from '../support/faults.js';
 import { testOn } from '../support/fixtures.js';
 import { allTypes, spinLock } from '../support/lock-types.js';
 import { canTake } from '../support/observers.js';
-import { abortOf, failureOf, inParallel, until, watch } from '../support/waiting.js';
+import { abortOf, failureOf, inParallel, watch } from '../support/waiting.js';
 import { inBothDirections, untilWaiting } from './versions.js';
 
 const testOnServer = testOn();
@@ -70,28 +70,24 @@ function describeType(test, type) {
   });
 
   if (type.pushesLoss) {
-    test('a holder that is forced out hears of it by message', async ({ first, listener, name }) => {
-      const hold = await type.open(listener.client, name).lock({ lease: 60_000 });
-      await listener.mute();
-      await type.open(first, name).forceUnlock();
-      await until(() => hold.signal.aborted);
-      expect(hold.signal.reason).toMatchObject({ code: 'LOCK_LOST' });
-    });
+    test('a holder that is forced out hears of it by message', ({ first, byMessage }) =>
+      byMessage(async ({ listener, name, hears }) => {
+        const hold = await type.open(listener, name).lock({ lease: 60_000 });
+        const reason = await hears(abortOf(hold.signal), () => type.open(first, name).forceUnlock());
+        expect(reason).toMatchObject({ code: 'LOCK_LOST' });
+      }));
   }
 
-  // A multi-lock that is handed one member has to ask for the others, which a muted client cannot do.
+  // A multi-lock that is handed one member has to ask for the others.
   if (type.queues && type.memberNames('').length === 1) {
-    test('a release hands it over by message', async ({ first, listener, name }) => {
-      const hold = await type.openRival(first, name).lock();
-      const waiter = watch(type.open(listener.client, name).lock());
-      await untilWaiting(first, name, 1);
-      await listener.mute();
-      expect(waiter.settled).toBe(false);
-      await hold.release();
-      await until(() => waiter.settled);
-      expect((await waiter.done).isValid()).toBe(true);
-      expect(await type.openRival(first, name).tryLock()).toBe(false);
-    });
+    test('a release hands it over by message', ({ first, byMessage }) =>
+      byMessage(async ({ listener, name, hears }) => {
+        const hold = await type.openRival(first, name).lock();
+        const waiter = type.open(listener, name).lock();
+        await untilWaiting(first, name, 1);
+        expect((await hears(waiter, () => hold.release())).isValid()).toBe(true);
+        expect(await type.openRival(first, name).tryLock()).toBe(false);
+      }));
   }
 
   if (type.queues) {
@@ -133,24 +129,21 @@ function describeReadWrite(test) {
     expect((await writer.done).isValid()).toBe(true);
   });
 
-  test('a downgrade lets a waiting reader in, and no writer', async ({ first, listener, connectAs, name, redis }) => {
-    const both = first.getReadWriteLock(name);
-    const writing = await both.writeLock().lock();
-    const reading = await both.readLock().lock();
-    const reader = watch(listener.client.getReadWriteLock(name).readLock().lock());
-    await untilWaiting(first, name, 1);
-    await listener.mute();
-    await writing.release();
-    await until(() => reader.settled);
-    listener.unmute();
-    await (await reader.done).release();
+  test('a downgrade lets a waiting reader in, and no writer', ({ first, second, byMessage, redis }) =>
+    byMessage(async ({ listener, name, hears }) => {
+      const both = first.getReadWriteLock(name);
+      const writing = await both.writeLock().lock();
+      const reading = await both.readLock().lock();
+      const reader = listener.getReadWriteLock(name).readLock().lock();
+      await untilWaiting(first, name, 1);
+      await (await hears(reader, () => writing.release())).release();
 
-    const writer = connectAs('second').getReadWriteLock(name).writeLock();
-    expect(await writer.tryLock()).toBe(false);
-    await reading.release();
-    expect(await canTake(writer)).toBe(true);
-    await noKeyLeft(redis, name);
-  });
+      const writer = second.getReadWriteLock(name).writeLock();
+      expect(await writer.tryLock()).toBe(false);
+      await reading.release();
+      expect(await canTake(writer)).toBe(true);
+      await noKeyLeft(redis, name);
+    }));
 }
 
 function describeFencing(test) {
@@ -167,16 +160,15 @@ function describeFencing(test) {
     expect(tokens).toEqual([...new Set(tokens)].sort((a, b) => a - b));
   });
 
-  test('a message carries the token that Redis has on record', async ({ first, listener, name }) => {
-    const hold = await first.getFencedLock(name).lock();
-    const waiter = listener.client.getFencedLock(name).lock();
-    await untilWaiting(first, name, 1);
-    await listener.mute();
-    await hold.release();
-    const { token } = await waiter;
-    expect(token).toBeGreaterThan(hold.token);
-    expect((await first.inspect(name)).holders).toMatchObject([{ token }]);
-  });
+  test('a message carries the token that Redis has on record', ({ first, byMessage }) =>
+    byMessage(async ({ listener, name, hears }) => {
+      const hold = await first.getFencedLock(name).lock();
+      const waiter = listener.getFencedLock(name).lock();
+      await untilWaiting(first, name, 1);
+      const { token } = await hears(waiter, () => hold.release());
+      expect(token).toBeGreaterThan(hold.token);
+      expect((await first.inspect(name)).holders).toMatchObject([{ token }]);
+    }));
 }
 
 function describeNamedOwner(test) {

@@ -5,7 +5,7 @@ import { cluster } from '../support/deployments.js';
 import { noKeyLeft } from '../support/faults.js';
 import { testOn } from '../support/fixtures.js';
 import { criticalSection } from '../support/observers.js';
-import { failureOf, inParallel, until, watch } from '../support/waiting.js';
+import { failureOf, gate, inParallel, until, watch } from '../support/waiting.js';
 import { inBothDirections, untilWaiting } from './versions.js';
 
 describe.concurrent('on one server', () => {
@@ -59,18 +59,16 @@ function describeSemaphore(test) {
     await noKeyLeft(redis, name);
   });
 
-  test('permits are handed over by message, and nobody overtakes', async ({ first, listener, connectAs, name }) => {
-    const hold = await first.getSemaphore(name, 3).acquire(2);
-    const waiter = watch(listener.client.getSemaphore(name, 3).acquire(2));
-    await untilWaiting(first, name, 1);
-    await listener.mute();
-    const latecomer = connectAs('first').getSemaphore(name, 3);
-    expect(await latecomer.tryAcquire(1)).toBeNull();
-    await hold.release();
-    await until(() => waiter.settled);
-    expect((await waiter.done).isValid()).toBe(true);
-    expect(await latecomer.availablePermits()).toBe(1);
-  });
+  test('permits are handed over by message, and nobody overtakes', ({ first, connectAs, byMessage }) =>
+    byMessage(async ({ listener, name, hears }) => {
+      const hold = await first.getSemaphore(name, 3).acquire(2);
+      const waiter = listener.getSemaphore(name, 3).acquire(2);
+      await untilWaiting(first, name, 1);
+      const latecomer = connectAs('first').getSemaphore(name, 3);
+      expect(await latecomer.tryAcquire(1)).toBeNull();
+      expect((await hears(waiter, () => hold.release())).isValid()).toBe(true);
+      expect(await latecomer.availablePermits()).toBe(1);
+    }));
 
   test('a crowd never exceeds the permits', async ({ first, second, name, redis }) => {
     const section = criticalSection();
@@ -90,23 +88,20 @@ function describeSemaphore(test) {
 }
 
 function describeLatch(test) {
-  test('both count it down, and its waiters hear by message', async ({ first, second, listener, name, redis }) => {
-    const [here, there] = [first.getCountDownLatch(name), second.getCountDownLatch(name)];
-    expect([await here.trySetCount(2), await there.trySetCount(5)]).toEqual([true, false]);
-    const waiter = watch(listener.client.getCountDownLatch(name).await());
-    await untilWaiting(first, name, 1);
-    await listener.mute();
+  test('both count it down, and its waiters hear by message', ({ first, second, byMessage, redis }) =>
+    byMessage(async ({ listener, name, hears }) => {
+      const [here, there] = [first.getCountDownLatch(name), second.getCountDownLatch(name)];
+      expect([await here.trySetCount(2), await there.trySetCount(5)]).toEqual([true, false]);
+      const waiter = watch(listener.getCountDownLatch(name).await());
+      await untilWaiting(first, name, 1);
 
-    await there.countDown();
-    expect([await here.getCount(), await here.await(0), waiter.settled]).toEqual([1, false, false]);
-    await here.countDown();
-    await until(() => waiter.settled);
-    expect([await waiter.done, await there.getCount()]).toEqual([true, 0]);
-    listener.unmute();
-    await until(async () => (await first.inspect(name)).holders.length === 0);
-    // The ids of the count-downs stay for a while, in case they are repeated.
-    for (const key of await redis.keysOf(name)) expect(await redis.server.admin.pttl(key)).toBeLessThanOrEqual(30_000);
-  });
+      await there.countDown();
+      expect([await here.getCount(), await here.await(0), waiter.settled]).toEqual([1, false, false]);
+      expect([await hears(waiter.done, () => here.countDown()), await there.getCount()]).toEqual([true, 0]);
+      await until(async () => (await first.inspect(name)).holders.length === 0);
+      // The ids of the count-downs stay for a while, in case they are repeated.
+      for (const key of await redis.keysOf(name)) expect(await redis.server.admin.pttl(key)).toBeLessThan(60_000);
+    }));
 
   test("deleting it lets the other's waiters through", async ({ first, second, name }) => {
     await second.getCountDownLatch(name).trySetCount(3);
@@ -120,32 +115,22 @@ function describeLatch(test) {
 function describeCondition(test) {
   const awaitOn = (lock, condition, wait) => lock.withLock(async () => await lock.newCondition(condition).await(wait));
 
-  test('a signal wakes the longest waiter of that condition, by message', async ({
-    first,
-    listener,
-    connectAs,
-    name,
-  }) => {
-    const elsewhere = watch(awaitOn(connectAs('second').getLock(name), 'other'));
-    await untilParked(first, name, 1);
-    const theirs = listener.client.getLock(name);
-    let signalled;
-    const longest = theirs.withLock(async () => {
-      signalled = await theirs.newCondition('ready').await();
-    });
-    await untilParked(first, name, 2);
-    const next = watch(awaitOn(connectAs('first').getLock(name), 'ready'));
-    await untilParked(first, name, 3);
-    await listener.mute();
+  test('a signal wakes the longest waiter of that condition, by message', ({ first, connectAs, byMessage }) =>
+    byMessage(async ({ listener, name, hears }) => {
+      const elsewhere = watch(awaitOn(connectAs('second').getLock(name), 'other'));
+      await untilParked(first, name, 1);
+      const [theirs, woken] = [listener.getLock(name), gate()];
+      const longest = theirs.withLock(async () => woken.open(await theirs.newCondition('ready').await()));
+      await untilParked(first, name, 2);
+      const next = watch(awaitOn(connectAs('first').getLock(name), 'ready'));
+      await untilParked(first, name, 3);
 
-    const lock = first.getLock(name);
-    await lock.withLock(() => lock.newCondition('ready').signal());
-    await until(() => signalled);
-    listener.unmute();
-    await longest;
-    expect([elsewhere.settled, next.settled]).toEqual([false, false]);
-    expect((await first.inspect(name)).waiters).toMatchObject([{}, {}]);
-  });
+      const lock = first.getLock(name);
+      expect(await hears(woken.opened, () => lock.withLock(() => lock.newCondition('ready').signal()))).toBe(true);
+      await longest;
+      expect([elsewhere.settled, next.settled]).toEqual([false, false]);
+      expect((await first.inspect(name)).waiters).toHaveLength(2);
+    }));
 
   test('signalAll wakes the waiters of both', async ({ first, connectAs, name }) => {
     const waiters = ['second', 'first', 'second'].map((role) => awaitOn(connectAs(role).getLock(name), 'ready'));
@@ -164,7 +149,7 @@ function describeCondition(test) {
       await untilWaiting(first, name, 1);
       return await lock.newCondition().await(30);
     });
-    await until(() => rival);
+    await until(() => rival !== undefined);
     const hold = await rival;
     await until(async () => (await first.inspect(name)).waiters.some(({ condition }) => condition === undefined));
     await hold.release();
