@@ -57,7 +57,7 @@ export class World {
     return this.#connect(new Host(this, 'operator'), this.#site);
   }
 
-  /** Perhaps makes something happen to a host in the next few ms. */
+  /** Perhaps makes something happen to a host soon. */
   meddle() {
     const { random, faults } = this;
     const fault = faults.draw(['pause', 'pause', 'disconnect', 'disconnect', 'close', 'crash'], 0.5);
@@ -70,7 +70,7 @@ export class World {
       if (fault === 'crash') for (const { links } of this.servers) links.get(host.name).close();
       if (fault === 'close' || fault === 'crash') host.close(fault === 'crash' ? 0 : duration);
     };
-    this.clock.setTimer(strike, random.between(0, 3) * faults.latency());
+    this.clock.setTimer(strike, random.pick([0, 1, 2, 3, 10, 50]) * faults.latency());
   }
 
   /** A server has run a call. */
