@@ -20,7 +20,14 @@ import { type ClientOptions, readClientOptions, type Settings } from './options.
 import { detached, outsideContext } from './ownership/context/detached.js';
 import type { FencedHold } from './ownership/hold.js';
 import { Monitor } from './ownership/monitor.js';
-import { checkFunction, checkName, checkNumber, checkOptions, refuseSurplus } from './support/checks.js';
+import {
+  checkFunction,
+  checkName,
+  checkNumber,
+  checkOptions,
+  limitArguments,
+  refuseSurplus,
+} from './support/checks.js';
 
 /** What a client runs on, if that is not Redis and the system's clock. @internal */
 export class Environment {
@@ -65,12 +72,14 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
     const reportError = (error: Error): void => reporter.report('error', error);
     const scheduler = new Scheduler(clock);
     const { locks, spin } = connect(settings, scheduler, reportError);
+    const coreOf = (backend: Backend): Core =>
+      new Core(backend, scheduler, settings.watchdogTimeout, settings.commandTimeout, reportError);
     const shared = {
       monitor: new Monitor(scheduler, reporter, settings.watchdogTimeout),
       reentrant: settings.reentrant,
     };
-    this.#context = { ...shared, core: new Core(locks, scheduler, settings, reportError), queues: true };
-    this.#spinContext = { ...shared, core: new Core(spin, scheduler, settings, reportError), queues: false };
+    this.#context = { ...shared, core: coreOf(locks), queues: true };
+    this.#spinContext = { ...shared, core: coreOf(spin), queues: false };
   }
 
   /**
@@ -78,29 +87,24 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
    * themselves for a few ms, which makes it the fastest under load.
    */
   getLock<const Options extends LockOptions>(name: string, options?: Options): Lock<HoldFor<Options>>;
-  getLock(name: string, options?: LockOptions, ...surplus: unknown[]): Lock {
-    refuseSurplus('getLock', surplus);
+  getLock(name: string, options?: LockOptions): Lock {
     return createLock(this.#context, name, options);
   }
 
   /** The same lock as `getLock(name)`, taken in strict arrival order at Redis. */
   getFairLock<const Options extends LockOptions>(name: string, options?: Options): Lock<HoldFor<Options>>;
-  getFairLock(name: string, options?: LockOptions, ...surplus: unknown[]): Lock {
-    refuseSurplus('getFairLock', surplus);
+  getFairLock(name: string, options?: LockOptions): Lock {
     return createLock(this.#context, name, options, { fair: true });
   }
 
   /** The same lock as `getLock(name)`, whose holds have a `token` that rises with every grant. */
-  getFencedLock(name: string, options?: Omit<LockOptions, 'fenced'>): Lock<FencedHold>;
-  getFencedLock(name: string, options?: Omit<LockOptions, 'fenced'>, ...surplus: unknown[]): Lock<FencedHold> {
-    refuseSurplus('getFencedLock', surplus);
+  getFencedLock(name: string, options?: Omit<LockOptions, 'fenced'>): Lock<FencedHold> {
     return createLock(this.#context, name, options, { fenced: true }) as Lock as Lock<FencedHold>;
   }
 
   /** Many readers or one writer, in strict arrival order. The write side is the same lock as `getLock(name)`. */
   getReadWriteLock<const Options extends LockOptions>(name: string, options?: Options): ReadWriteLock<HoldFor<Options>>;
-  getReadWriteLock(name: string, options?: LockOptions, ...surplus: unknown[]): ReadWriteLock {
-    refuseSurplus('getReadWriteLock', surplus);
+  getReadWriteLock(name: string, options?: LockOptions): ReadWriteLock {
     const side = (weight?: 1): Lock =>
       createLock(this.#context, name, options, { weight, fair: true, readWrite: true });
     return new LockPair(side(1), side());
@@ -115,9 +119,7 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
    * The classic `SET NX PX` lock on the plain key `name`, which excludes other libraries that use that key.
    * It is polled, takes no `prefix`, and is not the lock `getLock(name)`.
    */
-  getSpinLock(name: string, options?: Omit<LockOptions, 'fenced'>): Lock;
-  getSpinLock(name: string, options?: Omit<LockOptions, 'fenced'>, ...surplus: unknown[]): Lock {
-    refuseSurplus('getSpinLock', surplus);
+  getSpinLock(name: string, options?: Omit<LockOptions, 'fenced'>): Lock {
     return createLock(this.#spinContext, name, options, { fair: true });
   }
 
@@ -127,23 +129,17 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
   }
 
   /** `permits` permits, handed out in arrival order. A crashed holder's come back when its lease ends. */
-  getSemaphore(name: string, permits: number): Semaphore;
-  getSemaphore(name: string, permits: number, ...surplus: unknown[]): Semaphore {
-    refuseSurplus('getSemaphore', surplus);
+  getSemaphore(name: string, permits: number): Semaphore {
     return new PermitPool(this.#context, checkName(name), permits);
   }
 
   /** A gate that opens for all its waiters when it has been counted down to zero. */
-  getCountDownLatch(name: string): CountDownLatch;
-  getCountDownLatch(name: string, ...surplus: unknown[]): CountDownLatch {
-    refuseSurplus('getCountDownLatch', surplus);
+  getCountDownLatch(name: string): CountDownLatch {
     return new Latch(this.#context.core, checkName(name));
   }
 
   /** Asks Redis who holds the lock, semaphore or latch `name`, and who waits for it. It cannot see spin locks. */
-  inspect(name: string): Promise<LockInfo>;
-  async inspect(name: string, ...surplus: unknown[]): Promise<LockInfo> {
-    refuseSurplus('inspect', surplus);
+  async inspect(name: string): Promise<LockInfo> {
     return await inspect(this.#context.core, checkName(name));
   }
 
@@ -153,23 +149,17 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
    * @example
    * for await (const { name, holders } of client.list('order:*')) console.log(name, holders[0]?.label);
    */
-  list(pattern?: string): AsyncGenerator<LockInfo>;
-  list(pattern = '*', ...surplus: unknown[]): AsyncGenerator<LockInfo> {
-    refuseSurplus('list', surplus);
+  list(pattern = '*'): AsyncGenerator<LockInfo> {
     return list(this.#context.core, checkName(pattern, 'pattern'));
   }
 
   /** Asks each primary for the settings that bear on locks. */
-  describeServers(): Promise<ServerInfo[]>;
-  async describeServers(...surplus: unknown[]): Promise<ServerInfo[]> {
-    refuseSurplus('describeServers', surplus);
+  async describeServers(): Promise<ServerInfo[]> {
     return await describeServers(this.#context.core);
   }
 
   /** Runs `fn` as a task of its own, like a new thread in Java: it neither shares nor passes on any hold. */
-  detached<Result>(fn: () => Result): Result;
-  detached<Result>(fn: () => Result, ...surplus: unknown[]): Result {
-    refuseSurplus('detached', surplus);
+  detached<Result>(fn: () => Result): Result {
     checkFunction(fn);
     return detached(fn);
   }
@@ -178,9 +168,7 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
    * Rejects waiters, aborts the signals of open holds, gives those up to `grace` ms to release, and disconnects.
    * What is still open then is left to its lease.
    */
-  close(options?: CloseOptions): Promise<void>;
-  async close(options?: CloseOptions, ...surplus: unknown[]): Promise<void> {
-    refuseSurplus('close', surplus);
+  async close(options?: CloseOptions): Promise<void> {
     const { grace = 2000 } = checkOptions(options, ['grace']);
     this.#closed ??= this.#close(readWait(checkNumber(grace, 'grace')));
     await this.#closed;
@@ -210,6 +198,22 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
     }
   }
 }
+
+limitArguments(
+  Client,
+  { inspect: 1, describeServers: 0, close: 1 },
+  {
+    getLock: 2,
+    getFairLock: 2,
+    getFencedLock: 2,
+    getReadWriteLock: 2,
+    getSpinLock: 2,
+    getSemaphore: 2,
+    getCountDownLatch: 1,
+    list: 1,
+    detached: 1,
+  },
+);
 
 /**
  * Creates a client. It returns at once and connects on first use.

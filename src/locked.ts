@@ -45,7 +45,8 @@ export function locked<This = any, Args extends unknown[] = any[]>(
   ...surplus: never[]
 ): LockedDecorator<This, Args> {
   refuseSurplus('locked', surplus);
-  const { client, ...acquire } = checkOptions(options, ['client', 'wait', 'lease']);
+  const { client, wait, lease } = checkOptions(options, ['client', 'wait', 'lease']);
+  const acquire = { wait, lease };
   readOptions(acquire, 0);
   const check = (chosen: unknown): void => {
     if (typeof (chosen as Lock | undefined)?.withLock === 'function') return;

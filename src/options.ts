@@ -47,7 +47,7 @@ export function readClientOptions(options: ClientOptions | undefined): Settings 
     watchdogTimeout: Math.ceil(watchdogTimeout),
     commandTimeout: checkPositive(commandTimeout, 'commandTimeout'),
     replicas: replicas === 'auto' ? replicas : checkCount(replicas, "replicas, unless it is 'auto',", 0),
-    label: label === undefined || label === '' ? undefined : checkName(label, 'label'),
+    label: label === undefined || label === '' ? undefined : checkName(label?.toWellFormed?.() ?? label, 'label'),
     reentrant: checkFlag(given.reentrant, 'reentrant') ?? true,
     redisson: checkFlag(given.redisson, 'redisson') ?? false,
   };

@@ -1,7 +1,7 @@
 import { MemoryStore } from './backends/memory/store.js';
 import { Client, Environment } from './client.js';
 import type { ClientOptions } from './options.js';
-import { refuseSurplus } from './support/checks.js';
+import { flatten, refuseSurplus } from './support/checks.js';
 
 export { MemoryStore };
 
@@ -18,7 +18,8 @@ export interface MemoryClientOptions extends ClientOptions {
 export function createMemoryClient(options?: MemoryClientOptions): Client;
 export function createMemoryClient(options?: MemoryClientOptions, ...surplus: unknown[]): Client {
   refuseSurplus('createMemoryClient', surplus);
-  const { store = new MemoryStore(), ...clientOptions } = options ?? {};
+  const { store = new MemoryStore(), ...clientOptions } =
+    options && typeof options === 'object' ? flatten(options) : {};
   if (!(store instanceof MemoryStore)) throw new TypeError('store must be a MemoryStore from redis-baton/testing.');
   const environment = new Environment(store.clock, (settings) => store.connect(settings));
   // The client checks the rest, and refuses what is not an object.

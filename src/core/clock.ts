@@ -4,8 +4,8 @@ import { now } from '../support/time.js';
 /** A timer that has been set. */
 export interface Timer {
   cancel(): void;
-  /** Whether it keeps the process running. A new timer does. */
-  keepAlive(keep: boolean): void;
+  /** For a clock whose timers keep the process running, as a new one then does: whether this one still has to. */
+  keepAlive?(keep: boolean): void;
 }
 
 /** Everything that makes two runs of a client differ, so that a test can supply its own. */
@@ -32,9 +32,10 @@ export const systemClock: Clock = {
   setTimer(callback, delay) {
     if (delay === 0) {
       const immediate = inBackground(() => setImmediate(callback));
-      return { cancel: () => clearImmediate(immediate), keepAlive() {} };
+      return { cancel: () => clearImmediate(immediate) };
     }
-    const timeout = inBackground(() => setTimeout(callback, Math.ceil(delay)));
-    return { cancel: () => clearTimeout(timeout), keepAlive: (keep) => (keep ? timeout.ref() : timeout.unref()) };
+    // It is the connections that keep the process running.
+    const timeout = inBackground(() => setTimeout(callback, Math.ceil(delay))).unref();
+    return { cancel: () => clearTimeout(timeout) };
   },
 };

@@ -1,83 +1,55 @@
 import { ClientClosedError } from '../errors.js';
-import { NativePromise } from '../support/promises.js';
+import { ignore, NativePromise } from '../support/promises.js';
 import { NEVER } from '../support/time.js';
 import type { AcquireOptions, Callback } from './acquire.js';
-import type { Backend, Command, LockSpec, Message, Reply, Results, Session } from './backend.js';
-import { Call, WITHDRAW } from './call.js';
+import type { Command, LockSpec, Message, Results, Session } from './backend.js';
 import { ConditionWaiter } from './condition-waiter.js';
-import { type Context, Exchange, Exchanges } from './exchange.js';
-import { Lease } from './lease.js';
+import { Channel, WITHDRAW } from './exchange.js';
+import { Lease, type LeaseOwner } from './lease.js';
 import { LocalQueue, type Queues } from './local-queue.js';
 import { Request } from './request.js';
-import type { Scheduler } from './scheduler.js';
 import { specOf } from './spec.js';
 
-export interface CoreSettings {
-  readonly watchdogTimeout: number;
-  readonly commandTimeout: number;
-}
-
 /** A client's requests to one backend. A `Request` waits in a `LocalQueue`, and is granted a `Lease`. */
-export class Core implements Context {
-  readonly watchdogTimeout: number;
-  readonly commandTimeout: number;
-  readonly exchanges = new Exchanges();
+export class Core extends Channel {
   closing = false;
-  stopped = false;
   // Not a Map: V8 chains each table that a Map outgrows to the next, which keeps deleted values alive for long.
   readonly #queues: Queues = Object.create(null);
-  #busy = 0;
-  #whenIdle: (() => void) | undefined;
 
-  constructor(
-    readonly backend: Backend,
-    readonly scheduler: Scheduler,
-    settings: CoreSettings,
-    readonly reportError: (error: Error) => void,
-  ) {
-    this.watchdogTimeout = settings.watchdogTimeout;
-    this.commandTimeout = settings.commandTimeout;
-    backend.listen({
+  constructor(...settings: ConstructorParameters<typeof Channel>) {
+    super(...settings);
+    this.backend.listen({
       message: (message, session) => this.#deliver(message, session),
       unsure: (session) => {
-        for (const exchange of Exchange.all(this)) if (exchange.session === session) exchange.handler.verify?.();
+        for (const exchange of this.exchanges()) if (exchange.session === session) exchange.handler.verify?.();
       },
     });
   }
 
-  acquire(spec: LockSpec, options: AcquireOptions, callback: Callback<Lease>): Request {
+  acquire(spec: LockSpec, options: AcquireOptions, owner: Callback<Lease> & LeaseOwner): Request {
     if (this.closing) throw new ClientClosedError(spec.name);
     const queue = this.#queues[spec.name] ?? new LocalQueue(this, this.#queues, spec);
-    const request = new Request(this, queue, spec, options, callback);
+    const request = new Request(this, queue, spec, options, owner, owner);
     this.#queues[spec.name] = queue;
     queue.add(request);
     return request;
   }
 
-  /** Joins a condition's list. Its caller still holds the lock, so that waits no longer than `commandTimeout`. */
+  /** Asks for the lock back for `owner`, once `condition` has been signalled. */
   park(
     spec: LockSpec,
+    options: AcquireOptions,
+    owner: LeaseOwner,
     condition: string,
-    lease: Pick<AcquireOptions, 'lease' | 'renewed'>,
-    callback: Callback<Lease>,
-    parked: () => void,
+    callback: Callback<Lease> & { parked(): void },
   ): ConditionWaiter {
     if (this.closing) throw new ClientClosedError(spec.name);
     // A queue of its own, because it may be granted out of turn with the client's other requests.
     const queue = new LocalQueue(this, this.#queues, spec);
-    const waiter = new ConditionWaiter(this, queue, spec, condition, lease, callback, parked);
+    const waiter = new ConditionWaiter(this, queue, { ...spec, fair: true }, options, callback, owner);
+    waiter.park(condition, () => callback.parked());
     queue.add(waiter);
-    this.scheduler.set(waiter, this.scheduler.now() + this.commandTimeout);
     return waiter;
-  }
-
-  /** Sends one command, about the request `id` if one is given. */
-  call(spec: LockSpec, command: Command, id?: string): Promise<Reply> {
-    return new NativePromise((resolve, reject) => {
-      if (this.stopped) throw new ClientClosedError(spec.name);
-      const call = new Call(this, 0, resolve, reject);
-      call.start(new Exchange(this, spec, call, id), command, this.scheduler.now());
-    });
   }
 
   /** Sends a command that changes nothing, and resolves to its result. */
@@ -90,22 +62,16 @@ export class Core implements Context {
     return this.#queues[name]?.leases.first;
   }
 
-  addBusy(change: 1 | -1): void {
-    this.#busy += change;
-    if (this.#busy === 0) this.#whenIdle?.();
-  }
-
   /** Rejects the requests, and gives the leases `grace` ms to be released. Resolves when nothing more is awaited. */
   async drain(grace: number): Promise<void> {
     this.closing = true;
     const local = Object.values(this.#queues).flatMap((queue) => queue?.drainLocal() ?? []);
-    for (const request of [...local, ...this.#handlers(Request)]) {
-      request.failed(new ClientClosedError(request.spec.name));
+    for (const handler of [...local, ...this.exchanges().map((exchange) => exchange.handler)]) {
+      if (handler instanceof Request) handler.failed(new ClientClosedError(handler.spec.name));
     }
-    const unnamed = (): Lease[] => this.#handlers(Lease).filter((lease) => !lease.named);
-    for (const lease of unnamed()) lease.owner?.closing(new ClientClosedError(lease.spec.name));
+    for (const lease of this.#leases(false)) lease.owner.closing?.(new ClientClosedError(lease.spec.name));
     await this.#idle(this.scheduler.now() + grace);
-    for (const lease of unnamed()) lease.abandon();
+    for (const lease of this.#leases(false)) lease.abandon();
     // Calls end by themselves, within `commandTimeout`.
     await this.#idle(NEVER);
   }
@@ -113,36 +79,34 @@ export class Core implements Context {
   /** Ends what goes on in the background. A named owner's leases are left to run out. */
   stop(): void {
     this.stopped = true;
-    for (const exchange of Exchange.all(this)) {
-      if (exchange.handler instanceof Lease) exchange.handler.stopRenewing();
-      else exchange.failed(new ClientClosedError(exchange.spec.name));
+    for (const lease of this.#leases(true)) lease.stopRenewing();
+    for (const exchange of this.exchanges()) {
+      if (exchange.finishBy !== undefined) exchange.failed(new ClientClosedError(exchange.spec.name));
     }
     this.backend.close();
   }
 
   async #idle(until: number): Promise<void> {
-    if (this.#busy === 0) return;
+    if (this.awaited === 0) return;
     await new NativePromise<void>((resolve) => {
-      const timeout = this.scheduler.at(until, () => resolve());
-      this.#whenIdle = () => {
-        this.scheduler.clear(timeout);
-        resolve();
-      };
+      this.whenIdle = resolve;
+      this.scheduler.at(until, () => resolve());
     });
   }
 
-  #handlers<Kind>(kind: abstract new (...args: never[]) => Kind): Kind[] {
-    return Exchange.all(this).flatMap(({ handler }) => (handler instanceof kind ? [handler] : []));
+  #leases(named: boolean): Lease[] {
+    const held = this.exchanges().flatMap(({ handler, finishBy }) => (finishBy === undefined ? [handler] : []));
+    return held.filter((handler): handler is Lease => handler instanceof Lease && handler.named === named);
   }
 
   #deliver(message: Message, session: Session | undefined): void {
-    const exchange = Exchange.find(this, message.id);
+    const exchange = this.find(message.id);
     if (exchange) {
       exchange.handler.told?.(message, session);
     } else if (message.kind === 'granted' && message.id.startsWith(this.backend.clientId)) {
       // Nobody waits for it, as when a failover brought back a cancelled request. Should this fail, it lapses
       // by itself within `watchdogTimeout`.
-      this.call(specOf(message.name), WITHDRAW, message.id).catch(() => {});
+      this.call(specOf(message.name), WITHDRAW, message.id).catch(ignore);
     }
   }
 }

@@ -1,22 +1,13 @@
-import type { Backend, Command, Delivery, LockSpec, Message, Reply, Sender, Session } from './backend.js';
-import type { Scheduler } from './scheduler.js';
+import { ClientClosedError } from '../errors.js';
+import { ignore, NativePromise } from '../support/promises.js';
+import type { Backend, Command, Delivery, LockSpec, Message, Release, Reply, Sender, Session } from './backend.js';
+import type { Alarm, Scheduler } from './scheduler.js';
 
-/** What the parts of one core share. */
-export interface Context {
-  readonly backend: Backend;
-  readonly scheduler: Scheduler;
-  readonly watchdogTimeout: number;
-  readonly commandTimeout: number;
-  readonly exchanges: Exchanges;
-  /** Once true, nothing more may be sent. */
-  readonly stopped: boolean;
-  /** Counts the leases and calls that closing waits for. */
-  addBusy(change: 1 | -1): void;
-  /** For a failure that has no caller to reject. */
-  reportError(error: Error): void;
-}
+/** Takes back one request. A named owner keeps what it holds through its others. */
+export const WITHDRAW: Release = { verb: 'release', forAll: false };
+const UNHEARD: Handler = { answered: ignore, failed: ignore };
 
-/** Whoever is in charge of an exchange: first a `Request`, then a `Lease`, and last the `Call` that releases it. */
+/** Whoever is in charge of an exchange: first a `Request`, and then a `Lease`. */
 export interface Handler {
   answered(reply: Reply, sentAt: number): void;
   failed(error: Error): void;
@@ -25,79 +16,153 @@ export interface Handler {
   verify?(): void;
 }
 
+/** A backend with the exchanges that are open on it. They keep this state, and the rest of the core only reads it. */
+export class Channel {
+  /** An id ends in its slot, so finding its exchange needs no hash table. */
+  slots: (Exchange | undefined)[] = [];
+  free: number[] = [];
+  opened = 0;
+  /** How many of them closing has to wait for. */
+  awaited = 0;
+  whenIdle: (() => void) | undefined = undefined;
+  stopped = false;
+
+  constructor(
+    readonly backend: Backend,
+    readonly scheduler: Scheduler,
+    readonly watchdogTimeout: number,
+    readonly commandTimeout: number,
+    /** For a failure that has no caller to reject. */
+    readonly reportError: (error: Error) => void,
+  ) {}
+
+  /** Sends one command, about the request `id` if one is given. */
+  call(spec: LockSpec, command: Command, id?: string): Promise<Reply> {
+    return new NativePromise((answered, failed) => {
+      new Exchange(this, spec, UNHEARD, id).finish(command, { answered, failed }, this.scheduler.now(), 0);
+    });
+  }
+
+  /** Oldest first, so that requests which are sent again keep their order. */
+  protected exchanges(): Exchange[] {
+    return this.slots.filter((exchange) => exchange !== undefined).sort((a, b) => a.serial - b.serial);
+  }
+
+  protected find(id: string): Exchange | undefined {
+    const exchange = this.slots[Number(id.slice(id.lastIndexOf('.') + 1))];
+    return exchange?.id === id ? exchange : undefined;
+  }
+}
+
 /** The commands and replies under one id. One command is under way at a time. */
-export class Exchange implements Sender {
+export class Exchange implements Sender, Alarm {
+  position = -1;
   readonly id: string;
+  readonly serial: number;
   doubted = false;
   /** The connection of its latest reply. */
   session: Session | undefined = undefined;
   /** The command under way. */
   delivery: Delivery | undefined = undefined;
+  /** Once its last command is under way: until when that is tried, even if nobody waits for it any more. */
+  finishBy: number | undefined = undefined;
   /** Whether a command that is no longer under way may have reached the backend. */
-  known = false;
+  private known = false;
+  private awaited = true;
   private stalledBefore = 0;
   private readonly slot: number;
-  private readonly serial: number;
 
   /** With `id`, it is about a request that exists already, and gets no messages. */
   constructor(
-    private readonly context: Context,
+    private readonly channel: Channel,
     readonly spec: LockSpec,
     public handler: Handler,
     id?: string,
   ) {
-    const { exchanges } = context;
-    this.slot = exchanges.free.pop() ?? exchanges.slots.length;
-    this.serial = ++exchanges.opened;
-    this.id = id ?? `${context.backend.clientId}:${this.serial}.${this.slot}`;
-    exchanges.slots[this.slot] = this;
-  }
-
-  /** Oldest first, so that requests which are sent again keep their order. */
-  static all({ exchanges }: Context): Exchange[] {
-    return exchanges.slots.filter((exchange) => exchange !== undefined).sort((a, b) => a.serial - b.serial);
-  }
-
-  static find({ exchanges }: Context, id: string): Exchange | undefined {
-    const exchange = exchanges.slots[Number(id.slice(id.lastIndexOf('.') + 1))];
-    return exchange?.id === id ? exchange : undefined;
+    this.slot = channel.free.pop() ?? channel.slots.length;
+    this.serial = ++channel.opened;
+    this.id = id ?? `${channel.backend.clientId}:${this.serial}.${this.slot}`;
+    channel.slots[this.slot] = this;
+    channel.awaited++;
   }
 
   /** Replaces the command under way, which is then never sent again. */
-  send(command: Command, handler = this.handler): void {
+  send(command: Command): void {
     if (this.delivery) this.withdraw();
-    this.handler = handler;
-    this.stalledBefore = this.context.scheduler.stalledFor;
-    this.delivery = this.context.backend.send(this, command);
+    this.stalledBefore = this.channel.scheduler.stalledFor;
+    this.delivery = this.channel.backend.send(this, command);
   }
 
-  handTo(handler: Handler): void {
+  /** The command under way fails once the backend has been silent about it for `commandTimeout`. */
+  limit(): void {
+    this.ring(0);
+  }
+
+  /** Sends its last command, which `handler` waits for as long as `limit` says. */
+  finish(command: Command, handler: Handler, time: number, persistUntil: number): void {
+    const { channel } = this;
     this.handler = handler;
+    this.finishBy = persistUntil;
+    if (channel.stopped) {
+      this.failed(new ClientClosedError(this.spec.name));
+      return;
+    }
+    if (!this.awaited) channel.awaited++;
+    this.awaited = true;
+    this.send(command);
+    channel.scheduler.set(this, time + channel.commandTimeout);
+  }
+
+  /** Removes from the backend whatever it may have there, trying for as long as that could matter. */
+  discard(lease: number): void {
+    if (this.finishBy !== undefined) return;
+    const time = this.channel.scheduler.now();
+    this.withdraw();
+    if (this.known) this.finish(WITHDRAW, UNHEARD, time, time + lease + this.channel.watchdogTimeout);
+    else this.close();
   }
 
   withdraw(): void {
-    if (!this.delivery) return;
-    this.known ||= this.delivery.sent;
-    this.delivery.withdraw();
+    this.known ||= this.delivery?.sent ?? false;
+    this.delivery?.withdraw();
     this.delivery = undefined;
+    this.channel.scheduler.clear(this);
   }
 
-  /** It gets no more replies or messages. It can still be used to release its id. */
+  /** Closing the client need not wait for it. */
+  leaveInBackground(): void {
+    if (this.awaited && --this.channel.awaited === 0) this.channel.whenIdle?.();
+    this.awaited = false;
+  }
+
+  /** It gets no more replies or messages, but can still be discarded. */
   close(): void {
-    const { exchanges } = this.context;
+    const { channel } = this;
     if (this.delivery) this.withdraw();
-    if (exchanges.slots[this.slot] !== this) return;
-    exchanges.slots[this.slot] = undefined;
-    if (exchanges.free.push(this.slot) === exchanges.slots.length && exchanges.slots.length > 1024) {
-      exchanges.slots = [];
-      exchanges.free = [];
+    this.leaveInBackground();
+    if (channel.slots[this.slot] !== this) return;
+    channel.slots[this.slot] = undefined;
+    if (channel.free.push(this.slot) === channel.slots.length && channel.slots.length > 1024) {
+      channel.slots = [];
+      channel.free = [];
     }
   }
 
-  /** When the backend will have been silent about `delivery` for a whole `commandTimeout`. */
-  overdueAt(delivery: Delivery): number {
-    const { scheduler, commandTimeout } = this.context;
-    return delivery.silentSince() + commandTimeout + scheduler.stalledFor - this.stalledBefore;
+  ring(time: number): void {
+    const { delivery, channel, finishBy = 0 } = this;
+    if (!delivery) return;
+    const { scheduler } = channel;
+    const overdueAt = delivery.silentSince() + channel.commandTimeout + scheduler.stalledFor - this.stalledBefore;
+    if (this.awaited && time < overdueAt) {
+      scheduler.set(this, overdueAt);
+    } else if (time < finishBy) {
+      this.handler.failed(delivery.explainSilence());
+      this.handler = UNHEARD;
+      this.leaveInBackground();
+      scheduler.set(this, finishBy);
+    } else {
+      this.failed(delivery.explainSilence());
+    }
   }
 
   doubt(): void {
@@ -108,18 +173,14 @@ export class Exchange implements Sender {
     this.delivery = undefined;
     this.known = true;
     this.session = session;
+    this.channel.scheduler.clear(this);
+    if (this.finishBy !== undefined) this.close();
     this.handler.answered(reply, sentAt);
   }
 
   failed(error: Error): void {
     this.withdraw();
+    if (this.finishBy !== undefined) this.close();
     this.handler.failed(error);
   }
-}
-
-/** The open exchanges, kept by `Exchange` alone. An id ends in its slot, so finding one needs no hash table. */
-export class Exchanges {
-  slots: (Exchange | undefined)[] = [];
-  free: number[] = [];
-  opened = 0;
 }

@@ -1,28 +1,27 @@
 import { ClientClosedError, KeyClashError, LockLostError } from '../errors.js';
 import { ListNode } from '../support/list.js';
-import { NativePromise } from '../support/promises.js';
+import { NativePromise, RESOLVED } from '../support/promises.js';
 import { type AcquireOptions, marginOf } from './acquire.js';
 import type { LockSpec, Message, Release, Renew, Reply } from './backend.js';
-import { Call, discard, WITHDRAW } from './call.js';
-import { type Context, Exchange, type Handler } from './exchange.js';
+import { type Channel, type Exchange, type Handler, WITHDRAW } from './exchange.js';
 import type { Alarm } from './scheduler.js';
 
-const PASSED = NativePromise.resolve();
 const RELEASE_FOR_ALL: Release = { verb: 'release', forAll: true };
 const GONE = 'Redis no longer knows this hold: it was forced out or evicted, or the server lost its data';
 
 /** Whoever uses a lease. */
 export interface LeaseOwner {
-  lost(error: Error): void;
+  lost?(error: Error): void;
   /** The client is closing. The lease stands a little longer. */
-  closing(error: Error): void;
+  closing?(error: Error): void;
 }
 
 /** What a lease needs of its `LocalQueue`. */
 export interface LeaseQueue {
+  readonly requests: number;
   /** Passes the lock to a waiter of this client, if that is allowed. */
   pass(lease: Lease, time: number): boolean;
-  removeLease(lease: Lease): void;
+  remove(lease: Lease): void;
 }
 
 /** What the backend granted. Passing within a client hands it from one lease to the next. */
@@ -35,7 +34,7 @@ export interface Grant {
   readonly place: string;
 }
 
-/** One owner's right to a lock, from the grant until it is released or lost. It ends here before it ends in Redis. */
+/** One owner's right to a lock, from the grant until it is released or lost. It ends here before the backend ends it. */
 export class Lease extends ListNode<Lease> implements Handler, Alarm {
   position = -1;
   readonly background = true;
@@ -44,7 +43,6 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
   /** It belongs to a named owner, who may be keeping it from elsewhere, and who outlives this client. */
   readonly named: boolean;
   // The rest is written by this class alone.
-  owner: LeaseOwner | undefined = undefined;
   deadline: number;
   token: number | undefined;
   loss: Error | undefined = undefined;
@@ -53,6 +51,8 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
   /** False once it differs from what `options` asked for. */
   asGranted = true;
   private state: 'held' | 'released' | 'lost' = 'held';
+  /** The caller of `release`, once the release is under way. */
+  private releaser: { resolve(): void; reject(error: Error): void } | undefined = undefined;
   private readonly exchange: Exchange;
   private fenced: boolean;
   private downgraded = false;
@@ -64,10 +64,11 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
   private unanswered = 0;
 
   constructor(
-    private readonly context: Context,
+    private readonly channel: Channel,
     private readonly queue: LeaseQueue,
     readonly spec: LockSpec,
     readonly options: AcquireOptions,
+    readonly owner: LeaseOwner,
     grant: Grant,
   ) {
     super();
@@ -79,18 +80,13 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
     this.named = spec.owner !== undefined;
     this.fenced = spec.fenced;
     this.renewal = options.renewed ? options.lease : 0;
-    this.exchange.handTo(this);
-    if (!this.named) context.addBusy(1);
+    this.exchange.handler = this;
+    if (this.named) this.exchange.leaveInBackground();
     this.setAlarm();
   }
 
-  /** A lease has one owner for life. */
-  bind(owner: LeaseOwner): void {
-    this.owner ??= owner;
-  }
-
   /** Reads the clock, so it is right even when the timer is late. Once false, it stays false. */
-  isValid(time = this.context.scheduler.now()): boolean {
+  isValid(time = this.channel.scheduler.now()): boolean {
     if (this.state === 'held' && time >= this.deadline) this.lapse(time);
     return this.state === 'held';
   }
@@ -105,16 +101,13 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
 
   /** Makes it last at least `lease` from now. With `fenced`, it gets a token if it has none. */
   async extend(lease: number, fenced = false): Promise<void> {
-    const { context } = this;
-    const askedAt = context.scheduler.now();
+    const askedAt = this.channel.scheduler.now();
     if (!this.isValid(askedAt)) throw this.loss;
-    if (context.stopped) throw new ClientClosedError(this.spec.name);
     this.asGranted = false;
     this.fenced ||= fenced;
     this.unanswered++;
-    const reply = await new NativePromise<Reply>((resolve, reject) => {
-      const call = new Call(context, 0, resolve, (error) => reject(this.loss ?? error));
-      call.start(new Exchange(context, this.spec, call, this.exchange.id), this.renewCommand(lease), askedAt);
+    const reply = await this.channel.call(this.spec, this.renewCommand(lease), this.exchange.id).catch((error) => {
+      throw this.loss ?? error;
     });
     this.renewed(reply, askedAt, lease);
     this.unanswered--;
@@ -130,20 +123,16 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
 
   /** Without `forAll`, a named owner keeps the hold if its other requests share it. */
   release(time: number, forAll = this.named): Promise<void> {
-    const { context, exchange } = this;
+    const { exchange } = this;
     if (!this.isValid(time)) {
       // A renewal whose reply was lost may have kept it alive in the backend.
-      if (this.state === 'lost' && !this.named) discard(context, exchange, this.renewal);
+      if (this.state === 'lost' && !this.named) exchange.discard(this.renewal);
       return NativePromise.reject(this.loss);
     }
-    if (this.queue.pass(this, time)) return PASSED;
-    if (context.stopped) return NativePromise.reject(new ClientClosedError(this.spec.name));
+    if (this.queue.requests > 0 && this.queue.pass(this, time)) return RESOLVED;
     return new NativePromise((resolve, reject) => {
-      // After a lost reply, "gone" is the work of the first copy.
-      const answered = ({ outcome }: Reply): void =>
-        outcome === 'ok' || exchange.doubted ? resolve() : reject(new LockLostError(this.spec.name, GONE));
-      const call = new Call(context, this.deadline + context.watchdogTimeout, answered, reject);
-      call.start(exchange, forAll ? RELEASE_FOR_ALL : WITHDRAW, time);
+      this.releaser = { resolve, reject };
+      exchange.finish(forAll ? RELEASE_FOR_ALL : WITHDRAW, this, time, this.deadline + this.channel.watchdogTimeout);
       this.end('released');
     });
   }
@@ -180,20 +169,24 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
     this.pendingAt = time;
     // No answer means unknown, not lost: look again, ever sooner, until the deadline.
     const pause = Math.max((this.deadline - time) / 2, this.renewal / 30);
-    this.context.scheduler.set(this, Math.min(time + pause, this.deadline));
+    this.channel.scheduler.set(this, Math.min(time + pause, this.deadline));
   }
 
   verify(): void {
-    if (!this.exchange.delivery) this.renew(this.renewal);
+    if (this.state === 'held' && !this.exchange.delivery) this.renew(this.renewal);
   }
 
   answered(reply: Reply, sentAt: number): void {
-    this.renewed(reply, sentAt, this.renewingTo);
+    if (!this.releaser) this.renewed(reply, sentAt, this.renewingTo);
+    // After a lost reply, "gone" is the work of the first copy.
+    else if (reply.outcome === 'ok' || this.exchange.doubted) this.releaser.resolve();
+    else this.releaser.reject(new LockLostError(this.spec.name, GONE));
   }
 
   failed(error: Error): void {
-    if (error instanceof KeyClashError) this.lose(new LockLostError(this.spec.name, GONE, { cause: error }));
-    else this.context.reportError(error);
+    if (this.releaser) this.releaser.reject(error);
+    else if (error instanceof KeyClashError) this.lose(new LockLostError(this.spec.name, GONE, { cause: error }));
+    else this.channel.reportError(error);
   }
 
   told(message: Message): void {
@@ -230,16 +223,16 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
     const { deadline, renewal } = this;
     // Rounded, so that leases granted at about the same time are renewed in one call.
     const step = renewal / 120;
-    this.context.scheduler.set(this, renewal ? Math.floor((deadline - renewal * 0.65) / step) * step : deadline);
+    this.channel.scheduler.set(this, renewal ? Math.floor((deadline - renewal * 0.65) / step) * step : deadline);
   }
 
   private lapse(time: number): void {
-    const { context, exchange } = this;
+    const { exchange } = this;
     const cause = exchange.delivery?.explainSilence();
     if (!this.named && (cause || this.unanswered > 0)) {
       // The backend may keep it for another lease. It is given back once the lease that is known has ended there.
       const margin = marginOf(this.renewal || this.deadline - this.grantedAt);
-      context.scheduler.at(time + margin, () => discard(context, exchange, 0));
+      this.channel.scheduler.at(time + margin, () => exchange.discard(0));
     }
     const how = this.renewal ? 'its lease could not be renewed in time' : 'its lease ran out';
     this.lose(new LockLostError(this.spec.name, how, cause && { cause }));
@@ -248,7 +241,7 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
   private endedElsewhere(how: string): void {
     this.lose(new LockLostError(this.spec.name, how));
     // A named owner sends no release for a lost hold, so nothing else would stop a late copy from taking it again.
-    if (this.named && this.exchange.doubted) discard(this.context, this.exchange, 0);
+    if (this.named && this.exchange.doubted) this.exchange.discard(0);
   }
 
   private lose(error: Error): void {
@@ -256,13 +249,12 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
     this.loss = error;
     this.exchange.close();
     this.end('lost');
-    this.owner?.lost(error);
+    this.owner.lost?.(error);
   }
 
   private end(state: 'released' | 'lost'): void {
     this.state = state;
-    this.context.scheduler.clear(this);
-    this.queue.removeLease(this);
-    if (!this.named) this.context.addBusy(-1);
+    this.channel.scheduler.clear(this);
+    this.queue.remove(this);
   }
 }

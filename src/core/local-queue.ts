@@ -1,9 +1,9 @@
 import { List } from '../support/list.js';
 import { NEVER } from '../support/time.js';
 import type { LockSpec, Watch } from './backend.js';
-import type { Context } from './exchange.js';
+import type { Channel } from './exchange.js';
 import { type Grant, Lease, type LeaseQueue } from './lease.js';
-import type { Request, RequestQueue } from './request.js';
+import { Request, type RequestQueue } from './request.js';
 import type { Alarm } from './scheduler.js';
 
 /** How long after the backend granted it a lock may pass within a client. It bounds unfairness and staleness. */
@@ -31,24 +31,24 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
   private representative: Request | undefined = undefined;
   private readonly name: string;
   private readonly watch: Watch | undefined;
-  private requests = 0;
+  requests = 0;
   private checkInAt = NEVER;
 
   /** It takes itself out of `queues` when it is empty. */
   constructor(
-    private readonly context: Context,
+    private readonly channel: Channel,
     private readonly queues: Queues,
     spec: LockSpec,
   ) {
     this.name = spec.name;
-    this.watch = context.backend.watch?.(spec);
+    this.watch = channel.backend.watch?.(spec);
   }
 
   add(request: Request): void {
     const { startedAt, until } = request.options;
     const waits = until > startedAt;
     this.requests++;
-    if (waits && until !== NEVER) this.context.scheduler.set(request, until);
+    if (waits && until !== NEVER) this.channel.scheduler.set(request, until);
     if (!waits || request.spec.fair || !this.isPassable(request)) {
       request.verify();
     } else if (this.representative || this.local?.size || this.leases.size) {
@@ -66,40 +66,43 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
     this.remote.push(request);
     if (request.spec.owner !== undefined) this.named = (this.named ?? new Set<Request>()).add(request);
     this.watch?.queued();
-    this.checkInBy(this.context.scheduler.now() + CHECK_IN_PERIOD);
+    this.checkInBy(this.channel.scheduler.now() + CHECK_IN_PERIOD);
   }
 
-  issueLease(request: Request, grant: Grant): Lease {
+  grant(request: Request, grant: Grant): void {
+    const { channel, queues, name } = this;
     // A condition's waiter has a queue of its own, but its lease belongs with the others.
-    this.queues[this.name] ??= new LocalQueue(this.context, this.queues, request.spec);
-    const queue = this.queues[this.name] as LocalQueue;
-    const lease = new Lease(this.context, queue, request.spec, request.options, grant);
-    queue.leases.push(lease);
-    return lease;
+    queues[name] ??= new LocalQueue(channel, queues, request.spec);
+    const lease = new Lease(channel, queues[name], request.spec, request.options, request.owner, grant);
+    queues[name].leases.push(lease);
+    request.cancel();
+    request.callback.granted(lease);
   }
 
-  removeRequest(request: Request): void {
-    request.unlink();
-    this.named?.delete(request);
-    this.requests--;
-    if (request === this.representative) this.representative = undefined;
-    this.removed();
-  }
-
-  removeLease(lease: Lease): void {
-    lease.unlink();
-    this.removed();
+  remove(member: Request | Lease): void {
+    member.unlink();
+    if (member instanceof Request) {
+      this.named?.delete(member);
+      this.requests--;
+      if (member === this.representative) this.representative = undefined;
+    }
+    if (this.local) this.sendRepresentative();
+    if (this.requests > 0 || this.leases.size > 0) return;
+    this.checkInAt = NEVER;
+    this.channel.scheduler.clear(this);
+    this.watch?.end();
+    if (this.queues[this.name] === this) delete this.queues[this.name];
   }
 
   pass(lease: Lease, time: number): boolean {
-    if (this.requests === 0 || !lease.asGranted || time >= this.turnEnd(lease)) return false;
+    if (!lease.asGranted || time >= this.turnEnd(lease)) return false;
     const head = this.remote?.first;
     // The request right behind it in the backend would be next anyway, so that keeps even strict order.
     const isNext = head?.ahead === lease.place;
     const heir = isNext ? head : lease.spec.fair ? undefined : (this.representative ?? this.local?.first);
     if (!heir || !this.isPassable(heir)) return false;
     if (heir.options.lease !== lease.options.lease || heir.options.renewed !== lease.options.renewed) return false;
-    lease.passOn(isNext ? (heir.exchange?.id ?? '') : lease.place, (grant) => heir.receive(grant));
+    lease.passOn(isNext ? (heir.exchange?.id ?? '') : lease.place, (grant) => this.grant(heir, grant));
     return true;
   }
 
@@ -152,7 +155,7 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
     if (!next || this.representative) return;
     const lease = this.leases.last;
     const passableUntil = lease && !lease.spec.fair ? this.turnEnd(lease) : 0;
-    if (passableUntil > 0 && this.context.scheduler.now() < passableUntil) {
+    if (passableUntil > 0 && this.channel.scheduler.now() < passableUntil) {
       this.ringBy(passableUntil);
       return;
     }
@@ -164,7 +167,7 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
   /** Only a plain exclusive lock passes: any other kind of hold is recorded in the backend as its holder's own. */
   private isPassable({ spec, options }: Request | Lease): boolean {
     const isPlain = spec.kind === 'lock' && spec.weight === undefined && !spec.fenced && spec.owner === undefined;
-    return isPlain && this.context.backend.allowsPassing && (options.renewed || options.lease >= SHORTEST_PASSED_LEASE);
+    return isPlain && this.channel.backend.allowsPassing && (options.renewed || options.lease >= SHORTEST_PASSED_LEASE);
   }
 
   private turnEnd(lease: Lease): number {
@@ -172,16 +175,7 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
   }
 
   private ringBy(time: number): void {
-    const { scheduler } = this.context;
+    const { scheduler } = this.channel;
     if (time < scheduler.dueAt(this)) scheduler.set(this, time);
-  }
-
-  private removed(): void {
-    if (this.local) this.sendRepresentative();
-    if (this.requests > 0 || this.leases.size > 0) return;
-    this.checkInAt = NEVER;
-    this.context.scheduler.clear(this);
-    this.watch?.end();
-    if (this.queues[this.name] === this) delete this.queues[this.name];
   }
 }

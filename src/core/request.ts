@@ -2,10 +2,9 @@ import { LockLostError } from '../errors.js';
 import { ListNode } from '../support/list.js';
 import { NEVER } from '../support/time.js';
 import { type AcquireOptions, type Callback, type Cancellable, marginOf } from './acquire.js';
-import type { Command, LockSpec, Message, Reply, Session } from './backend.js';
-import { discard } from './call.js';
-import { type Context, Exchange, type Handler } from './exchange.js';
-import type { Grant, Lease } from './lease.js';
+import type { LockSpec, Message, Reply, Session } from './backend.js';
+import { type Channel, Exchange, type Handler } from './exchange.js';
+import type { Grant, Lease, LeaseOwner } from './lease.js';
 import type { Alarm } from './scheduler.js';
 
 /** Grants that may arrive expired in a row before the lease is taken to be shorter than the round trip. */
@@ -27,8 +26,9 @@ export interface RequestQueue {
   queued(request: Request): void;
   checkInBy(time: number): void;
   checkBehind(request: Request): void;
-  issueLease(request: Request, grant: Grant): Lease;
-  removeRequest(request: Request): void;
+  /** `grant` is the request's own, or one that is passed to it within the client. */
+  grant(request: Request, grant: Grant): void;
+  remove(request: Request): void;
 }
 
 /** A caller's wait for a lock, from its start until it is granted, refused or given up. */
@@ -49,11 +49,13 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
   private early: [Granted, Session | undefined] | undefined = undefined;
 
   constructor(
-    protected readonly context: Context,
+    protected readonly channel: Channel,
     protected readonly queue: RequestQueue,
     readonly spec: LockSpec,
     readonly options: AcquireOptions,
-    private readonly callback: Callback<Lease>,
+    readonly callback: Callback<Lease>,
+    /** Who is to have its lease. */
+    readonly owner: LeaseOwner,
   ) {
     super();
   }
@@ -61,25 +63,19 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
   /** Joins the queue or checks in. Once the wait is over, this is the last try. */
   verify(): void {
     if (this.exchange?.delivery) return;
-    const { context } = this;
-    const { startedAt, until } = this.options;
-    const last = until <= startedAt || (until !== NEVER && until <= context.scheduler.now());
+    const { channel } = this;
+    const { startedAt, until, lease, group } = this.options;
+    const last = until <= startedAt || (until !== NEVER && until <= channel.scheduler.now());
     if (this.state === 'local') this.state = 'joining';
-    this.exchange ??= new Exchange(context, this.spec, this);
-    this.exchange.send(this.command(last));
-    if (last) context.scheduler.set(this, context.scheduler.now() + context.commandTimeout);
+    this.exchange ??= new Exchange(channel, this.spec, this);
+    this.exchange.send({ verb: 'acquire', lease, pushedLease: Math.min(lease, channel.watchdogTimeout), last, group });
+    if (last) this.exchange.limit();
   }
 
   /** The wait is over. */
-  ring(time: number): void {
-    const { exchange } = this;
-    if (!exchange?.delivery) {
-      this.verify();
-      return;
-    }
-    const overdueAt = exchange.overdueAt(exchange.delivery);
-    if (time < overdueAt) this.context.scheduler.set(this, overdueAt);
-    else this.failed(exchange.delivery.explainSilence());
+  ring(): void {
+    if (this.exchange?.delivery) this.exchange.limit();
+    else this.verify();
   }
 
   answered(reply: Reply, sentAt: number): void {
@@ -99,7 +95,7 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
   }
 
   told(message: Message, session: Session | undefined): void {
-    if (message.kind === 'expiring') this.queue.checkInBy(this.context.scheduler.now() + message.checkIn);
+    if (message.kind === 'expiring') this.queue.checkInBy(this.channel.scheduler.now() + message.checkIn);
     // The eviction may have overtaken its grant, so nothing more is believed about this id.
     else if (message.kind === 'evicted') this.startOver();
     else if (message.kind !== 'granted') return;
@@ -117,21 +113,9 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
   cancel(): void {
     if (this.state === 'ended') return;
     this.state = 'ended';
-    if (this.exchange) discard(this.context, this.exchange, this.options.lease);
-    this.context.scheduler.clear(this);
-    this.queue.removeRequest(this);
-  }
-
-  /** `grant` is its own, or one that is passed to it within the client. */
-  receive(grant: Grant): void {
-    const lease = this.queue.issueLease(this, grant);
-    this.cancel();
-    this.callback.granted(lease);
-  }
-
-  protected command(last: boolean): Command {
-    const { lease, group } = this.options;
-    return { verb: 'acquire', lease, pushedLease: Math.min(lease, this.context.watchdogTimeout), last, group };
+    this.exchange?.discard(this.options.lease);
+    this.channel.scheduler.clear(this);
+    this.queue.remove(this);
   }
 
   /** Whether a check-in shows that a message was missed, or that the client was taken for dead. */
@@ -141,7 +125,7 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
 
   private keepWaiting({ outcome, ahead, checkIn = 0 }: Reply): void {
     const { early, exchange } = this;
-    const time = this.context.scheduler.now();
+    const time = this.channel.scheduler.now();
     const isFirstReply = this.state === 'joining';
     this.state = 'queued';
     this.early = undefined;
@@ -157,8 +141,8 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
 
   private acceptPushed({ expiry, token }: Granted, session: Session | undefined): void {
     const { lease } = this.options;
-    if (session && session === this.queuedOn && lease <= this.context.watchdogTimeout) {
-      const time = this.context.scheduler.now();
+    if (session && session === this.queuedOn && lease <= this.channel.watchdogTimeout) {
+      const time = this.channel.scheduler.now();
       const left = expiry - session.serverTime;
       const deadline = Math.min(session.sentAt + left - marginOf(left), time + lease - marginOf(lease));
       if (deadline - time > lease * 0.9) {
@@ -172,11 +156,11 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
   }
 
   private accept(deadline: number, token: number | undefined): void {
-    const grantedAt = this.context.scheduler.now();
+    const grantedAt = this.channel.scheduler.now();
     const exchange = this.exchange as Exchange;
     if (grantedAt < deadline) {
       this.exchange = undefined;
-      this.receive({ exchange, deadline, grantedAt, token, place: exchange.id });
+      this.queue.grant(this, { exchange, deadline, grantedAt, token, place: exchange.id });
     } else if (++this.expiredGrants < MOST_EXPIRED_GRANTS) {
       this.startOver();
     } else {
@@ -187,8 +171,7 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
 
   /** Gives back whatever the id has, and asks again under a new one. */
   private startOver(): void {
-    const exchange = this.dropExchange();
-    if (exchange) discard(this.context, exchange, this.options.lease);
+    this.dropExchange()?.discard(this.options.lease);
     this.state = 'joining';
     this.unlink();
     this.verify();

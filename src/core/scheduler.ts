@@ -41,13 +41,13 @@ export class Scheduler {
     const isFirstAwaited = alarm.position < 0 && !alarm.background && this.#awaited++ === 0;
     this.#heap.set(alarm, dueAt);
     if (dueAt < this.#wakeAt || (isFirstAwaited && this.#wakeAt > this.now() + LONGEST_SLEEP)) this.#sleep();
-    else if (isFirstAwaited) this.#timer?.keepAlive(true);
+    else if (isFirstAwaited) this.#timer?.keepAlive?.(true);
   }
 
   clear(alarm: Alarm): void {
     if (alarm.position < 0) return;
     this.#heap.remove(alarm);
-    if (!alarm.background && --this.#awaited === 0) this.#timer?.keepAlive(false);
+    if (!alarm.background && --this.#awaited === 0) this.#timer?.keepAlive?.(false);
   }
 
   dueAt(alarm: Alarm): number {
@@ -86,7 +86,7 @@ export class Scheduler {
     const delay = Math.min(Math.max(this.dueAt(first) - time, 0), this.#awaited > 0 ? LONGEST_SLEEP : LONGEST_DELAY);
     this.#wakeAt = time + delay;
     this.#timer = this.clock.setTimer(this.#wake, delay);
-    if (this.#awaited === 0) this.#timer.keepAlive(false);
+    if (this.#awaited === 0) this.#timer.keepAlive?.(false);
   }
 
   readonly #wake = (): void => {

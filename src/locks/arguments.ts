@@ -1,5 +1,5 @@
 import type { Arguments } from '../ownership/attempt.js';
-import { checkNumber, checkOptions, checkPositive, isSignal, refuseSurplus } from '../support/checks.js';
+import { checkFunction, checkNumber, checkOptions, checkPositive, isSignal, refuseSurplus } from '../support/checks.js';
 import { describe } from '../support/describe.js';
 import { inMilliseconds, isUnit } from '../support/durations.js';
 import { NEVER } from '../support/time.js';
@@ -7,14 +7,14 @@ import { NEVER } from '../support/time.js';
 /** A shorter lease would be over before its reply had arrived. */
 const SHORTEST_LEASE = 20;
 
-export const FOREVER: Arguments = { wait: NEVER, lease: 0, signal: undefined };
+const FOREVER: Arguments = { wait: NEVER, lease: 0, signal: undefined };
 
 type Given = readonly unknown[];
 type Options = Partial<Record<keyof Arguments, unknown>> | undefined;
 
 export function readTryLock([wait, lease, unit, ...surplus]: Given): Arguments {
   refuseSurplus('tryLock', surplus);
-  if (typeof wait === 'object') return readOptions(alone(wait, lease ?? unit), 0);
+  if (typeof wait === 'object') return readOptions(alone(alone(wait, lease), unit), 0);
   if (unit === undefined && isUnit(lease)) return read(wait ?? 0, undefined, lease, undefined);
   return read(wait ?? 0, lease, unit, undefined);
 }
@@ -26,15 +26,21 @@ export function readLock(given: Given): Arguments {
   return typeof lease === 'object' ? readOptions(alone(lease, unit), NEVER) : read(NEVER, lease, unit, undefined);
 }
 
+export function readWithLock(given: Given): Arguments {
+  if (given.length === 1 && typeof given[0] === 'function') return FOREVER;
+  const [fn, options, ...surplus] = given;
+  checkFunction(fn);
+  refuseSurplus('withLock', surplus);
+  return readOptions(options, NEVER);
+}
+
 /** The arguments of a latch's or a condition's `await`. */
-export function readAwait([wait, unit, ...surplus]: Given): Arguments {
-  refuseSurplus('await', surplus);
+export function readAwait(wait: unknown, unit: unknown): Arguments {
   if (typeof wait !== 'object') return read(wait ?? NEVER, undefined, unit, undefined);
   return readOptions(checkOptions(alone(wait, unit) as Options, ['wait', 'signal']), NEVER);
 }
 
 export function readOptions(options: unknown, defaultWait: number): Arguments {
-  if (options === undefined) return { wait: defaultWait, lease: 0, signal: undefined };
   const { wait = defaultWait, lease, signal } = checkOptions(options as Options, ['wait', 'lease', 'signal']);
   if (signal !== undefined && !isSignal(signal)) {
     throw new TypeError(`signal must be an AbortSignal, not ${describe(signal)}.`);

@@ -2,19 +2,17 @@ import { inspect } from 'node:util';
 import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
 import { NotHeldError } from '../errors.js';
 import { Attempt } from '../ownership/attempt.js';
-import type { BaseOwner } from '../ownership/base-owner.js';
 import { History } from '../ownership/history.js';
 import type { BaseHold, Hold, HoldSource } from '../ownership/hold.js';
 import type { Inside, Lockable, SelfWait } from '../ownership/lockable.js';
 import type { Monitor } from '../ownership/monitor.js';
-import { findOwnHold, releaseOwnHold, validHolds } from '../ownership/own-hold.js';
-import type { LockHold } from '../ownership/owner.js';
+import { ownHolds, releaseOwnHold, validHolds } from '../ownership/own-hold.js';
+import type { LockHold, Owner } from '../ownership/owner.js';
 import { withHold } from '../ownership/with-hold.js';
-import { checkFunction, refuseSurplus } from '../support/checks.js';
+import { limitArguments } from '../support/checks.js';
 import { readExtension } from '../support/durations.js';
-import { NativePromise } from '../support/promises.js';
 import { NEVER } from '../support/time.js';
-import { readLock, readOptions, readTryLock } from './arguments.js';
+import { readLock, readTryLock, readWithLock } from './arguments.js';
 import type { Condition, Lock } from './lock.js';
 
 /** The `Lock` methods, with their arguments checked. A type of lock says how it is taken and asked about. */
@@ -31,76 +29,52 @@ export abstract class BaseLock implements Lock, Lockable {
   abstract sameAs(other: HoldSource): boolean;
   abstract relationTo(hold: LockHold): 'reenters' | 'competes' | undefined;
   abstract findSelfWait(inside: Inside): SelfWait | undefined;
-  abstract owners(): BaseOwner[];
+  abstract owners(): Owner[];
   abstract acquire(
     options: AcquireOptions,
     inside: Inside | undefined,
     callback: Callback<BaseHold>,
   ): Cancellable | undefined;
-  protected abstract hasHolder(): Promise<boolean>;
-  protected abstract timeToLive(): Promise<number>;
-  protected abstract evictHolders(): Promise<boolean>;
+  abstract isLocked(): Promise<boolean>;
+  abstract remainTimeToLive(): Promise<number>;
+  abstract forceUnlock(): Promise<boolean>;
 
   tryLock(...given: unknown[]): Promise<boolean> {
-    return new Attempt(this, 'boolean').start(() => readTryLock(given));
+    return new Attempt(this, 'boolean').start(readTryLock, given);
   }
 
   lock(...given: unknown[]): Promise<Hold> {
-    return new Attempt(this, 'hold').start(() => readLock(given));
+    return new Attempt(this, 'hold').start(readLock, given);
   }
 
-  withLock<Result>(fn: (hold: Hold) => Result, options?: unknown, ...surplus: unknown[]): Promise<Awaited<Result>> {
-    return withHold(this, fn, () => {
-      checkFunction(fn);
-      if (surplus.length > 0) refuseSurplus('withLock', surplus);
-      return readOptions(options, NEVER);
-    });
+  withLock<Result>(...given: [fn: (hold: Hold) => Result, options?: unknown]): Promise<Awaited<Result>> {
+    return withHold(this, given[0], readWithLock, given);
   }
 
-  unlock(...surplus: unknown[]): Promise<void> {
-    try {
-      if (surplus.length > 0) refuseSurplus('unlock', surplus);
-      return this.releaseOwn();
-    } catch (error) {
-      return NativePromise.reject(error);
-    }
+  unlock(): Promise<void> {
+    return releaseOwnHold(this);
   }
 
-  async extend(lease: unknown, unit?: unknown, ...surplus: unknown[]): Promise<void> {
-    await this.extendOwn(readExtension(lease, unit, surplus));
+  async extend(lease: unknown, unit?: unknown): Promise<void> {
+    const checked = readExtension(lease, unit);
+    const [own] = ownHolds(this, 1);
+    if (!own) throw new NotHeldError(this.name);
+    await own.hold.extend(checked);
   }
 
-  isHeld(...surplus: unknown[]): boolean {
-    refuseSurplus('isHeld', surplus);
-    return this.ownHolds(1).length > 0;
+  isHeld(): boolean {
+    return this.currentHold() !== undefined;
   }
 
-  getHoldCount(...surplus: unknown[]): number {
-    refuseSurplus('getHoldCount', surplus);
-    return this.ownHolds(NEVER).length;
+  getHoldCount(): number {
+    return validHolds(this, NEVER).length;
   }
 
-  currentHold(...surplus: unknown[]): Hold | undefined {
-    refuseSurplus('currentHold', surplus);
-    return this.ownHolds(1)[0];
+  currentHold(): Hold | undefined {
+    return validHolds(this, 1)[0];
   }
 
-  async isLocked(...surplus: unknown[]): Promise<boolean> {
-    refuseSurplus('isLocked', surplus);
-    return await this.hasHolder();
-  }
-
-  async remainTimeToLive(...surplus: unknown[]): Promise<number> {
-    refuseSurplus('remainTimeToLive', surplus);
-    return await this.timeToLive();
-  }
-
-  async forceUnlock(...surplus: unknown[]): Promise<boolean> {
-    refuseSurplus('forceUnlock', surplus);
-    return await this.evictHolders();
-  }
-
-  newCondition(..._given: unknown[]): Condition {
+  newCondition(_name?: string): Condition {
     throw new TypeError('Only a plain, fair or write lock without a named owner has conditions.');
   }
 
@@ -111,19 +85,12 @@ export abstract class BaseLock implements Lock, Lockable {
   [inspect.custom](): object {
     return this.toJSON();
   }
-
-  protected releaseOwn(): Promise<void> {
-    return releaseOwnHold(this);
-  }
-
-  protected async extendOwn(lease: number): Promise<void> {
-    const hold = findOwnHold(this);
-    if (!hold) throw new NotHeldError(this.name);
-    await hold.extend(lease);
-  }
-
-  /** At most `most` of the caller's valid holds, innermost first. */
-  protected ownHolds(most: number): BaseHold[] {
-    return validHolds(this, most);
-  }
 }
+
+/** For each class that has `Lock` methods of its own. Those that take the lock check their arguments in the attempt. */
+export function limitLockArguments(type: { readonly prototype: BaseLock }): void {
+  const rejecting = { unlock: 0, extend: 2, isLocked: 0, remainTimeToLive: 0, forceUnlock: 0 };
+  limitArguments(type, rejecting, { isHeld: 0, getHoldCount: 0, currentHold: 0, newCondition: 1 });
+}
+
+limitLockArguments(BaseLock);

@@ -1,10 +1,10 @@
-import type { SingleSource } from '../ownership/base-owner.js';
 import { asOwner, ConditionWait } from '../ownership/condition-wait.js';
 import type { Lockable } from '../ownership/lockable.js';
 import { validHolds } from '../ownership/own-hold.js';
+import type { SingleSource } from '../ownership/owner.js';
 import { traced } from '../ownership/tracing.js';
 import { reasonOf } from '../support/abort.js';
-import { refuseSurplus } from '../support/checks.js';
+import { limitArguments } from '../support/checks.js';
 import { readAwait } from './arguments.js';
 import type { Condition } from './lock.js';
 
@@ -17,9 +17,9 @@ export class LockCondition implements Condition {
     this.#name = name;
   }
 
-  await(...given: unknown[]): Promise<boolean> {
+  await(wait?: unknown, unit?: unknown): Promise<boolean> {
     return traced(this.#lock.name, async () => {
-      const checked = readAwait(given);
+      const checked = readAwait(wait, unit);
       return await asOwner(this.#lock, true, (owner) => {
         if (checked.signal?.aborted) throw reasonOf(checked.signal);
         return new ConditionWait(owner, this.#lock, this.#name, checked).result;
@@ -27,13 +27,11 @@ export class LockCondition implements Condition {
     });
   }
 
-  async signal(...surplus: unknown[]): Promise<void> {
-    refuseSurplus('signal', surplus);
+  async signal(): Promise<void> {
     await this.#signal(false);
   }
 
-  async signalAll(...surplus: unknown[]): Promise<void> {
-    refuseSurplus('signalAll', surplus);
+  async signalAll(): Promise<void> {
     await this.#signal(true);
   }
 
@@ -44,3 +42,5 @@ export class LockCondition implements Condition {
     return validHolds(lock, 1).length > 0 ? send() : asOwner(lock, false, send);
   }
 }
+
+limitArguments(LockCondition, { await: 2, signal: 0, signalAll: 0 });

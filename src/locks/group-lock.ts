@@ -1,8 +1,8 @@
-import type { BaseOwner } from '../ownership/base-owner.js';
 import type { HoldSource } from '../ownership/hold.js';
 import type { Inside, SelfWait } from '../ownership/lockable.js';
-import type { LockHold } from '../ownership/owner.js';
+import type { LockHold, Owner } from '../ownership/owner.js';
 import { quote } from '../support/describe.js';
+import { addTo } from '../support/list.js';
 import { BaseLock } from './base-lock.js';
 import { SingleLock } from './single-lock.js';
 
@@ -35,10 +35,7 @@ export abstract class GroupLock extends BaseLock {
   relationTo(hold: LockHold): 'reenters' | 'competes' | undefined {
     if (!this.membersByName) {
       this.membersByName = new Map();
-      for (const member of this.members) {
-        for (const name of member.names)
-          this.membersByName.set(name, [...(this.membersByName.get(name) ?? []), member]);
-      }
+      for (const member of this.members) for (const name of member.names) addTo(this.membersByName, name, member);
     }
     const relations = this.membersByName.get(hold.name)?.map((member) => member.relationTo(hold));
     return relations?.includes('reenters') ? 'reenters' : relations?.find(Boolean);
@@ -51,8 +48,8 @@ export abstract class GroupLock extends BaseLock {
   }
 
   /** Not those of a partial set that is still being gathered. */
-  owners(): BaseOwner[] {
-    return this.members.flatMap((member) => member.owners()).filter((owner) => owner.newest?.parent);
+  owners(): Owner[] {
+    return this.members.flatMap((member) => member.owners()).filter((owner) => owner.holds.last?.parent);
   }
 }
 

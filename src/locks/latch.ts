@@ -3,7 +3,7 @@ import type { Core } from '../core/core.js';
 import { specOf } from '../core/spec.js';
 import { traced } from '../ownership/tracing.js';
 import { type Abortable, cancelOnAbort, reasonOf, stopWatching } from '../support/abort.js';
-import { checkCount, refuseSurplus } from '../support/checks.js';
+import { checkCount, limitArguments } from '../support/checks.js';
 import type { TimeUnit } from '../support/durations.js';
 import { ignore, NativePromise } from '../support/promises.js';
 import { readAwait } from './arguments.js';
@@ -40,27 +40,23 @@ export class Latch implements CountDownLatch {
     core.backend.check?.(this.#spec);
   }
 
-  async trySetCount(count: number, ...surplus: unknown[]): Promise<boolean> {
-    refuseSurplus('trySetCount', surplus);
+  async trySetCount(count: number): Promise<boolean> {
     return await this.#change({ verb: 'count', set: checkCount(count, 'count', 1) });
   }
 
-  async countDown(...surplus: unknown[]): Promise<void> {
-    refuseSurplus('countDown', surplus);
+  async countDown(): Promise<void> {
     await this.#change({ verb: 'count' });
   }
 
-  await(...given: unknown[]): Promise<boolean> {
-    return traced(this.name, () => this.#pass(given));
+  await(wait?: unknown, unit?: unknown): Promise<boolean> {
+    return traced(this.name, () => this.#pass(wait, unit));
   }
 
-  async getCount(...surplus: unknown[]): Promise<number> {
-    refuseSurplus('getCount', surplus);
+  async getCount(): Promise<number> {
     return (await this.#core.query(this.#spec, { verb: 'inspect', full: false, most: 0 })).count;
   }
 
-  async delete(...surplus: unknown[]): Promise<boolean> {
-    refuseSurplus('delete', surplus);
+  async delete(): Promise<boolean> {
     return await this.#change({ verb: 'count', clear: true });
   }
 
@@ -69,10 +65,10 @@ export class Latch implements CountDownLatch {
   }
 
   /** Passing the gate is a grant that is given back at once. */
-  #pass(given: readonly unknown[]): Promise<boolean> {
+  #pass(given: unknown, unit: unknown): Promise<boolean> {
     const { scheduler, watchdogTimeout } = this.#core;
     return new NativePromise((resolve, reject) => {
-      const { wait, signal } = readAwait(given);
+      const { wait, signal } = readAwait(given, unit);
       if (signal?.aborted) throw reasonOf(signal);
       const startedAt = scheduler.now();
       const settle = (answer: () => void): void => {
@@ -93,3 +89,5 @@ export class Latch implements CountDownLatch {
     });
   }
 }
+
+limitArguments(Latch, { trySetCount: 1, countDown: 0, await: 2, getCount: 0, delete: 0 });

@@ -3,7 +3,7 @@ import type { LockSpec } from '../core/backend.js';
 import type { BaseHold } from '../ownership/hold.js';
 import type { Inside } from '../ownership/lockable.js';
 import { describe, quote } from '../support/describe.js';
-import { BaseLock } from './base-lock.js';
+import { BaseLock, limitLockArguments } from './base-lock.js';
 import { checkMemberCount, GroupLock, listNames, overlap } from './group-lock.js';
 import { inRounds } from './rounds.js';
 import { SingleLock } from './single-lock.js';
@@ -20,16 +20,16 @@ export class MultiLock extends GroupLock {
     return inRounds(this.monitor.scheduler, options, callback, (round) => takeAll(round, this, options, inside));
   }
 
-  protected async hasHolder(): Promise<boolean> {
+  async isLocked(): Promise<boolean> {
     return (await Promise.all(this.members.map((member) => member.isLocked()))).includes(true);
   }
 
   /** Until the first member lapses. */
-  protected async timeToLive(): Promise<number> {
+  async remainTimeToLive(): Promise<number> {
     return Math.min(...(await Promise.all(this.members.map((member) => member.remainTimeToLive()))));
   }
 
-  protected async evictHolders(): Promise<boolean> {
+  async forceUnlock(): Promise<boolean> {
     return (await Promise.all(this.members.map((member) => member.forceUnlock()))).includes(true);
   }
 }
@@ -62,3 +62,5 @@ function strengthOf(lock: BaseLock): number {
 function specOf(lock: BaseLock): LockSpec | undefined {
   return lock instanceof SingleLock ? lock.spec : undefined;
 }
+
+limitLockArguments(MultiLock);

@@ -1,43 +1,43 @@
 import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
 import type { Command, HolderState } from '../core/backend.js';
 import { LockLostError, NotHeldError } from '../errors.js';
-import type { BaseOwner } from '../ownership/base-owner.js';
 import type { BaseHold } from '../ownership/hold.js';
 import type { Inside } from '../ownership/lockable.js';
-import { NamedOwner } from '../ownership/named-owner.js';
+import type { NamedOwner } from '../ownership/named-owner.js';
+import { readExtension } from '../support/durations.js';
+import { limitLockArguments } from './base-lock.js';
 import { SingleLock } from './single-lock.js';
 
 /** A lock whose owner is a name rather than a task, so the backend is asked where this client has not taken it. */
 export class NamedLock extends SingleLock {
-  /** The owner that this object last made. If its lease is lost, the next `unlock()` says so. */
-  private lastOwner: NamedOwner | undefined = undefined;
+  /** The hold that this object last gave out. If that is lost, the next `unlock()` says so. */
+  private latest: BaseHold | undefined = undefined;
 
   override acquire(options: AcquireOptions, _: Inside | undefined, callback: Callback<BaseHold>): Cancellable {
-    const owner = this.findOwner();
-    if (!owner) return this.request(options, callback);
-    let underWay = owner.takeAgain(this, options, {
-      granted: (hold) => callback.granted(hold),
+    let owner = this.findOwner();
+    const noting: Callback<BaseHold> = {
+      granted: (hold) => {
+        this.latest = hold;
+        callback.granted(hold);
+      },
       refused: () => callback.refused(),
       failed: (error) => {
-        // The owner has unlocked it elsewhere.
-        if (error instanceof LockLostError && !this.core.closing) underWay = this.request(options, callback);
+        const wasUnlockedElsewhere = owner && error instanceof LockLostError && !this.core.closing;
+        owner = undefined;
+        if (wasUnlockedElsewhere) underWay = this.request(options, noting);
         else callback.failed(error);
       },
-    });
+    };
+    let underWay = owner ? owner.admit(this, options, noting) : this.request(options, noting);
     return { cancel: () => underWay?.cancel() };
   }
 
-  protected override newOwner(callback: Callback<BaseHold>): BaseOwner {
-    this.lastOwner = new NamedOwner(this, callback);
-    return this.lastOwner;
-  }
-
-  protected override async releaseOwn(): Promise<void> {
-    const loss = this.lastOwner?.lease?.loss;
-    this.lastOwner = undefined;
+  override async unlock(): Promise<void> {
+    const loss = this.latest?.isValid() || this.latest?.released ? undefined : this.latest?.loss;
+    this.latest = undefined;
     try {
       // Through this client's own hold where there is one, so that renewal stops even in an outage.
-      const hold = this.findOwner()?.newest;
+      const hold = this.findOwner()?.anyHold;
       if (!hold) throw loss ?? new NotHeldError(this.name);
       await hold.release();
     } catch (error) {
@@ -46,16 +46,20 @@ export class NamedLock extends SingleLock {
     }
   }
 
-  protected override async extendOwn(lease: number): Promise<void> {
+  override async extend(given: unknown, unit?: unknown): Promise<void> {
+    const lease = readExtension(given, unit);
     const owner = this.findOwner();
     if (owner) return await owner.lease.extend(lease);
     const renew = { verb: 'renew', lease, fenced: this.spec.fenced, downgrade: false, announce: true } as const;
     if ((await this.sendToHold(renew)) !== 'ok') throw new NotHeldError(this.name);
   }
 
-  protected override ownHolds(): BaseHold[] {
-    const hold = this.findOwner()?.newest;
-    return hold ? [hold] : [];
+  override getHoldCount(): number {
+    return this.findOwner() ? 1 : 0;
+  }
+
+  override currentHold(): BaseHold | undefined {
+    return this.findOwner()?.anyHold;
   }
 
   /** A spin lock's value is its owner's name, which only that owner knows to be a lock's. */
@@ -77,3 +81,5 @@ export class NamedLock extends SingleLock {
     return holder && (await core.call(spec, command, holder.id)).outcome;
   }
 }
+
+limitLockArguments(NamedLock);

@@ -1,4 +1,4 @@
-import { refuseSurplus } from '../support/checks.js';
+import { limitArguments } from '../support/checks.js';
 import type { Lock, ReadWriteLock } from './lock.js';
 
 /** Two kinds of request to one queue: a reader takes a little of the lock, a writer all of it. */
@@ -13,13 +13,13 @@ export class LockPair implements ReadWriteLock {
     this.name = write.name;
   }
 
-  readLock(...surplus: unknown[]): Lock {
-    refuseSurplus('readLock', surplus);
+  readLock(): Lock {
     return this.#read;
   }
 
-  writeLock(...surplus: unknown[]): Lock {
-    refuseSurplus('writeLock', surplus);
+  writeLock(): Lock {
     return this.#write;
   }
 }
+
+limitArguments(LockPair, {}, { readLock: 0, writeLock: 0 });

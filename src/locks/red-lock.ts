@@ -3,7 +3,7 @@ import type { BaseHold } from '../ownership/hold.js';
 import type { Inside } from '../ownership/lockable.js';
 import { describe, quote } from '../support/describe.js';
 import { quorum } from '../support/promises.js';
-import { BaseLock } from './base-lock.js';
+import { BaseLock, limitLockArguments } from './base-lock.js';
 import { checkMemberCount, GroupLock, listNames, overlap } from './group-lock.js';
 import { inRounds } from './rounds.js';
 import { PATIENCE, takeQuorum } from './take-quorum.js';
@@ -25,17 +25,17 @@ export class RedLock extends GroupLock {
     );
   }
 
-  protected async hasHolder(): Promise<boolean> {
-    return (await this.timeToLive()) >= 0;
+  async isLocked(): Promise<boolean> {
+    return (await this.remainTimeToLive()) >= 0;
   }
 
   /** Until too few are left. A server that does not answer may hold as long as any other. */
-  protected async timeToLive(): Promise<number> {
+  async remainTimeToLive(): Promise<number> {
     const times = (await this.askMajority((member) => member.remainTimeToLive())).sort((a, b) => b - a);
     return times[Math.max(0, this.needed - 1 - (this.members.length - times.length))] as number;
   }
 
-  protected async evictHolders(): Promise<boolean> {
+  async forceUnlock(): Promise<boolean> {
     return (await this.askMajority((member) => member.forceUnlock())).includes(true);
   }
 
@@ -62,3 +62,5 @@ function checkMembers(given: readonly unknown[]): BaseLock[] {
     return member;
   });
 }
+
+limitLockArguments(RedLock);

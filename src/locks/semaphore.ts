@@ -1,7 +1,7 @@
 import { specOf } from '../core/spec.js';
 import { type Answer, Attempt } from '../ownership/attempt.js';
 import type { Hold } from '../ownership/hold.js';
-import { checkCount, refuseSurplus } from '../support/checks.js';
+import { checkCount, limitArguments } from '../support/checks.js';
 import { NEVER } from '../support/time.js';
 import { readOptions } from './arguments.js';
 import type { Context } from './context.js';
@@ -49,35 +49,30 @@ export class PermitPool implements Semaphore {
     this.#latest = this.#lockOf(1);
   }
 
-  acquire(...given: unknown[]): Promise<Hold> {
-    return this.#attempt('acquire', 'hold', given, NEVER);
+  acquire(count?: unknown, options?: unknown): Promise<Hold> {
+    return this.#attempt('hold', count, options, NEVER);
   }
 
-  tryAcquire(...given: unknown[]): Promise<Hold | null> {
-    return this.#attempt('tryAcquire', 'nullable', given, 0);
+  tryAcquire(count?: unknown, options?: unknown): Promise<Hold | null> {
+    return this.#attempt('nullable', count, options, 0);
   }
 
   async withPermits<Result>(
     count: number,
     fn: (hold: Hold) => Result,
     options?: AcquireOptions,
-    ...surplus: unknown[]
   ): Promise<Awaited<Result>> {
-    refuseSurplus('withPermits', surplus);
     return await this.#some(count).withLock(fn, options);
   }
 
-  async availablePermits(...surplus: unknown[]): Promise<number> {
-    refuseSurplus('availablePermits', surplus);
+  async availablePermits(): Promise<number> {
     const { core, spec } = this.#latest;
     return this.permits - (await core.query(spec, { verb: 'inspect', full: false, most: 0 })).used;
   }
 
-  async #attempt<Value>(method: string, answer: Answer, given: unknown[], defaultWait: number): Promise<Value> {
-    const isOptionsFirst = typeof given[0] === 'object' && given[1] === undefined;
-    const [count = 1, options, ...surplus] = isOptionsFirst ? [1, ...given] : given;
-    refuseSurplus(method, surplus);
-    return await new Attempt(this.#some(count), answer).start<Value>(() => readOptions(options, defaultWait));
+  async #attempt<Value>(answer: Answer, first: unknown, second: unknown, defaultWait: number): Promise<Value> {
+    const [count = 1, options] = typeof first === 'object' && second === undefined ? [1, first] : [first, second];
+    return await new Attempt(this.#some(count), answer).start<Value>(() => readOptions(options, defaultWait), []);
   }
 
   #some(count: unknown): SingleLock {
@@ -92,3 +87,5 @@ export class PermitPool implements Semaphore {
     return new SingleLock(this.#context, spec, false);
   }
 }
+
+limitArguments(PermitPool, { acquire: 2, tryAcquire: 2, withPermits: 3, availablePermits: 0 });

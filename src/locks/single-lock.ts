@@ -4,12 +4,12 @@ import type { Core } from '../core/core.js';
 import { specOf } from '../core/spec.js';
 import { KeyClashError } from '../errors.js';
 import type { Reporter } from '../events.js';
-import type { BaseOwner, SingleSource } from '../ownership/base-owner.js';
 import type { BaseHold, HoldSource } from '../ownership/hold.js';
 import type { Inside, SelfWait } from '../ownership/lockable.js';
-import { type LockHold, Owner } from '../ownership/owner.js';
-import { checkName, refuseSurplus } from '../support/checks.js';
-import { BaseLock } from './base-lock.js';
+import { NamedOwner } from '../ownership/named-owner.js';
+import { type LockHold, Owner, type SingleSource } from '../ownership/owner.js';
+import { checkName } from '../support/checks.js';
+import { BaseLock, limitLockArguments } from './base-lock.js';
 import { LockCondition } from './condition.js';
 import type { Context } from './context.js';
 import type { Condition } from './lock.js';
@@ -68,8 +68,8 @@ export class SingleLock extends BaseLock implements SingleSource {
     return { reason, certain };
   }
 
-  owners(): BaseOwner[] {
-    const owner = this.core.firstLease(this.name)?.owner as BaseOwner | undefined;
+  owners(): Owner[] {
+    const owner = this.core.firstLease(this.name)?.owner as Owner | undefined;
     return owner ? [owner] : [];
   }
 
@@ -84,7 +84,7 @@ export class SingleLock extends BaseLock implements SingleSource {
 
   request(options: AcquireOptions, callback: Callback<BaseHold>): Cancellable {
     if (this.queues || options.until <= options.startedAt) {
-      return this.core.acquire(this.spec, options, this.newOwner(callback));
+      return this.core.acquire(this.spec, options, new (this.spec.owner ? NamedOwner : Owner)(this, callback));
     }
     return inRounds(this.monitor.scheduler, options, callback, async (round) => {
       const [outcome] = await round.takeEach([this], { ...options, until: options.startedAt }, undefined);
@@ -93,27 +93,22 @@ export class SingleLock extends BaseLock implements SingleSource {
     });
   }
 
-  override newCondition(name: unknown = 'default', ...surplus: unknown[]): Condition {
+  override newCondition(name = 'default'): Condition {
     if (this.spec.weight || !this.queues || !this.followsCaller) return super.newCondition();
-    refuseSurplus('newCondition', surplus);
     return new LockCondition(this, checkName(name, 'condition name'));
   }
 
-  protected newOwner(callback: Callback<BaseHold>): BaseOwner {
-    return new Owner(this, callback);
-  }
-
-  protected async hasHolder(): Promise<boolean> {
+  async isLocked(): Promise<boolean> {
     // A named owner's read inside its write stands second.
     return (await this.holders(2, this.readsInsideWrite())).length > 0;
   }
 
-  protected async timeToLive(): Promise<number> {
+  async remainTimeToLive(): Promise<number> {
     const holders = await this.holders(undefined, this.readsInsideWrite());
     return holders.reduce((longest, { timeLeft }) => Math.max(longest, timeLeft), -2);
   }
 
-  protected async evictHolders(): Promise<boolean> {
+  async forceUnlock(): Promise<boolean> {
     const holders = await this.holders(undefined, false);
     await Promise.all(holders.map((holder) => this.evict(holder)));
     return holders.length > 0;
@@ -129,7 +124,7 @@ export class SingleLock extends BaseLock implements SingleSource {
 
   /** The backend never hears of a read inside a write, and shows only the writer. */
   private readsInsideWrite(): boolean {
-    return this.owners().some((owner) => owner instanceof Owner && owner.reads);
+    return this.owners().some((owner) => owner.reads && !owner.lease.named);
   }
 
   /** A side of a read-write lock sees only its own side, unless it asks for `bothSides`. */
@@ -139,3 +134,5 @@ export class SingleLock extends BaseLock implements SingleSource {
     return holders.filter(({ weight }) => !spec.readWrite || weight === spec.weight || (bothSides && !weight));
   }
 }
+
+limitLockArguments(SingleLock);

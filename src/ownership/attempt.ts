@@ -1,14 +1,13 @@
-import type { AcquireOptions, Cancellable } from '../core/acquire.js';
+import type { Cancellable } from '../core/acquire.js';
 import { type DeadlockError, LockTimeoutError } from '../errors.js';
 import { type Abortable, cancelOnAbort, reasonOf, stopWatching } from '../support/abort.js';
 import { ListNode } from '../support/list.js';
 import { ignore, NativePromise } from '../support/promises.js';
 import { NEVER } from '../support/time.js';
-import type { BaseOwner } from './base-owner.js';
 import type { Flow, FlowEntry } from './context/flow.js';
-import { follow, switchJob } from './context/hooks.js';
+import { follow, job, switchJob } from './context/hooks.js';
 import { currentScope } from './context/scope.js';
-import { findBearingOn, NO_HOLDS } from './enclosing.js';
+import { findBearingOn } from './enclosing.js';
 import type { PastAttempt } from './history.js';
 import type { BaseHold, HoldParent } from './hold.js';
 import type { Lockable } from './lockable.js';
@@ -23,6 +22,9 @@ export interface Arguments {
   readonly lease: number;
   readonly signal: AbortSignal | undefined;
 }
+
+/** Checks a method's arguments. */
+export type Reader = (given: readonly unknown[]) => Arguments;
 
 /** What an attempt's promise gives. A `nullable` hold is null if refused, and a `scoped` one is for `withLock`. */
 export type Answer = 'boolean' | 'hold' | 'nullable' | 'scoped';
@@ -45,9 +47,9 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
   /** The innermost hold of the same lock in whose context it began. */
   inside: BaseHold | undefined = undefined;
   startedAt = 0;
-  state: 'pending' | 'failed' | 'holding' | 'ended' = 'pending';
+  state: PastAttempt['state'] = 'pending';
+  lease = 0;
   private wait = 0;
-  private lease = 0;
   private pending: Pending | undefined = undefined;
   private endTrace: ((loss: Error | undefined) => void) | undefined = undefined;
   private readonly followed: boolean;
@@ -64,46 +66,42 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
     return this.lock.names;
   }
 
-  get isPending(): boolean {
-    return this.state === 'pending';
-  }
-
-  get isRenewed(): boolean {
-    return this.lease === 0;
-  }
-
-  get hasEnded(): boolean {
-    return this.flow?.state === 'ended';
-  }
-
   get abandoned(): boolean {
     return this.flow !== undefined && this.flow.state !== 'running';
   }
 
   /** Bad arguments are a failed attempt too, so that the caller's `finally { unlock() }` is harmless. */
-  start<Value>(readArguments: () => Arguments): Promise<Value> {
+  start<Value>(read: Reader, given: readonly unknown[]): Promise<Value> {
     const { lock } = this;
     const { monitor } = lock;
     monitor.attempts.begin();
     if (this.followed) monitor.flows.begin();
     lock.history.add(this.followed ? this : undefined);
-    const job = switchJob(undefined);
-    const scope = currentScope();
-    const enclosing = job || scope ? findBearingOn(lock, job, scope) : NO_HOLDS;
-    this.inside = enclosing[0]?.hold;
+    const running = job && switchJob(undefined);
+    const enclosing = running?.context || currentScope() ? findBearingOn(lock, running) : undefined;
+    this.inside = enclosing?.[0]?.hold;
     let promise = new NativePromise<Value>((resolve, reject) => {
       this.pending = { resolve, reject, request: undefined, signal: undefined };
     });
     const pending = this.pending as Pending;
     if (waiting.hasSubscribers || holding.hasSubscribers) this.trace(pending);
     try {
-      const { wait, lease, signal } = readArguments();
-      const options = this.optionsFor(wait, lease);
+      const { wait, lease, signal } = read(given);
+      const startedAt = monitor.scheduler.now();
+      const options = {
+        startedAt,
+        until: startedAt + wait,
+        lease: lease || monitor.watchdogTimeout,
+        renewed: lease === 0,
+      };
+      this.startedAt = startedAt;
+      this.wait = wait;
+      this.lease = lease;
       monitor.waiting.push(this);
       if (signal?.aborted) throw reasonOf(signal);
       if (signal) cancelOnAbort(signal, this);
       pending.signal = signal;
-      if (this.inside) {
+      if (enclosing && this.inside) {
         const nested = new NestedRequest(lock, enclosing, options, wait === NEVER && !signal, this);
         pending.request = nested;
         promise = nested.start(promise);
@@ -115,7 +113,7 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
     }
     if (this.followed) follow(promise, this);
     if (this.state === 'failed') this.flow?.retire(this);
-    switchJob(job);
+    if (running) switchJob(running);
     return promise;
   }
 
@@ -164,7 +162,7 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
     const earlier = entry as Attempt;
     const isSameCall = earlier.answer === this.answer && earlier.wait === this.wait && earlier.lease === this.lease;
     const returns = (earlier.flow as Flow).level - earlier.levelAtStart;
-    return !(isSameCall && this.answer === 'boolean' && this.lease > 0 && returns > 0 && returns === distance);
+    return !(isSameCall && this.answer === 'boolean' && this.lease > 0 && distance > 0 && distance <= returns);
   }
 
   holdEnded(hold: BaseHold): void {
@@ -177,19 +175,6 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
   matters(returning: boolean): boolean {
     if (this.inside?.ended) this.inside = undefined;
     return this.hold !== undefined || (this.inside !== undefined && (!returning || this.state === 'failed'));
-  }
-
-  blockers(): BaseOwner[] {
-    return this.lock.owners();
-  }
-
-  private optionsFor(wait: number, lease: number): AcquireOptions {
-    const { scheduler, watchdogTimeout } = this.lock.monitor;
-    const startedAt = scheduler.now();
-    this.startedAt = startedAt;
-    this.wait = wait;
-    this.lease = lease;
-    return { startedAt, until: startedAt + wait, lease: lease || watchdogTimeout, renewed: lease === 0 };
   }
 
   /** The traces begin in the caller's async context, so that a span finds its parent. */

@@ -4,14 +4,13 @@ import type { Lease } from '../core/lease.js';
 import type { Alarm } from '../core/scheduler.js';
 import { ClientClosedError, ConnectionError, LockLostError, NotHeldError } from '../errors.js';
 import { type Abortable, cancelOnAbort, reasonOf, stopWatching } from '../support/abort.js';
-import { NativePromise } from '../support/promises.js';
+import { NativePromise, RESOLVED } from '../support/promises.js';
+import { NEVER } from '../support/time.js';
 import type { Arguments } from './attempt.js';
-import type { SingleSource } from './base-owner.js';
 import { job } from './context/hooks.js';
-import { currentScope } from './context/scope.js';
 import { findBearingOn, findWaiting, LINKING_TICKS, startProving } from './enclosing.js';
 import type { Lockable } from './lockable.js';
-import { LockHold, type Owner } from './owner.js';
+import { LockHold, type Owner, type SingleSource } from './owner.js';
 
 const NOT_AWAITED =
   'a condition gives the lock away, so its holder must be waiting for this call, and no other code may be inside. ' +
@@ -23,10 +22,10 @@ export function asOwner<Value>(
   alone: boolean,
   action: (owner: Owner) => Promise<Value>,
 ): Promise<Value> {
-  const enclosing = findBearingOn(lock, job, currentScope()).filter(({ hold }) => hold.lock.core === lock.core);
+  const enclosing = findBearingOn(lock, job).filter(({ hold }) => hold.lock.core === lock.core);
   const only = lock.history.onlyHold;
   return startProving(async (promise) => {
-    for (let tick = 0; tick < LINKING_TICKS; tick++) await undefined;
+    for (let tick = 0; tick < LINKING_TICKS; tick++) await RESOLVED;
     const holds = [...findWaiting(enclosing, promise()), ...(only instanceof LockHold ? [only] : [])];
     const owner = holds.find((hold) => hold.exclusive && hold.isValid())?.owner;
     if (owner && !(alone && owner.hasSibling(holds, true))) return await action(owner);
@@ -45,7 +44,7 @@ export class ConditionWait implements Callback<Lease>, Abortable {
   private timeout: Alarm | undefined = undefined;
   /** Whether a signal came. Undefined while nothing else has tried to end the wait. */
   private signalled: Promise<boolean> | undefined = undefined;
-  private over = false;
+  private state: 'parking' | 'suspended' | 'over' = 'parking';
 
   constructor(
     private readonly owner: Owner,
@@ -57,9 +56,9 @@ export class ConditionWait implements Callback<Lease>, Abortable {
     this.startedAt = core.scheduler.now();
     // A fixed lease starts anew.
     const fixed = Math.max(lease.options.lease, Math.ceil(lease.deadline - this.startedAt));
-    const again = { lease: renewed ? core.watchdogTimeout : fixed, renewed };
+    const options = { startedAt: this.startedAt, until: NEVER, lease: renewed ? core.watchdogTimeout : fixed, renewed };
     const fenced = spec.fenced || lease.token !== undefined;
-    this.waiter = core.park({ ...spec, fenced }, condition, again, this, () => this.parked());
+    this.waiter = core.park({ ...spec, fenced }, options, owner, condition, this);
     this.result = new NativePromise((resolve, reject) => {
       this.resolve = resolve;
       this.reject = reject;
@@ -68,8 +67,9 @@ export class ConditionWait implements Callback<Lease>, Abortable {
 
   granted(lease: Lease): void {
     const { given, signalled } = this;
+    this.state = 'over';
     this.end();
-    this.owner.resume(lease);
+    this.owner.granted(lease);
     // A signal that was used up must not be hidden behind an abort.
     const answer = (came: boolean): boolean => {
       if (!came && given.signal?.aborted) throw reasonOf(given.signal);
@@ -81,12 +81,14 @@ export class ConditionWait implements Callback<Lease>, Abortable {
   refused(): void {}
 
   failed(error: unknown): void {
-    if (this.over) return;
+    if (this.state === 'over') return;
     this.end();
     this.waiter.cancel();
     const isTold = error instanceof LockLostError || error instanceof ClientClosedError;
     const how = 'it could not be had back after waiting at a condition';
-    this.owner.failToResume(isTold ? error : new LockLostError(this.owner.lock.name, how, { cause: error }));
+    const loss = isTold ? error : new LockLostError(this.owner.lock.name, how, { cause: error });
+    if (this.state === 'suspended' && this.owner.holds.size > 0) this.owner.lost(loss);
+    this.state = 'over';
     this.reject(error);
   }
 
@@ -98,12 +100,13 @@ export class ConditionWait implements Callback<Lease>, Abortable {
     });
   }
 
-  private parked(): void {
+  parked(): void {
     const { owner, given } = this;
     if (!owner.lease.isValid()) {
       this.failed(owner.lease.loss ?? new NotHeldError(owner.lock.name));
       return;
     }
+    this.state = 'suspended';
     this.timeout = owner.lock.core.scheduler.at(this.startedAt + given.wait, () => this.cancel());
     if (given.signal?.aborted) this.cancel();
     else if (given.signal) cancelOnAbort(given.signal, this);
@@ -116,7 +119,6 @@ export class ConditionWait implements Callback<Lease>, Abortable {
   }
 
   private end(): void {
-    this.over = true;
     if (this.timeout) this.owner.lock.core.scheduler.clear(this.timeout);
     if (this.given.signal) stopWatching(this.given.signal, this);
   }

@@ -4,11 +4,16 @@ import { follow } from './context/hooks.js';
 import type { Job } from './context/job.js';
 import { distanceFrom } from './context/paths.js';
 import type { PromiseInfo } from './context/promise-info.js';
-import type { Scope } from './context/scope.js';
+import { currentScope, type Scope } from './context/scope.js';
 import { Stack } from './context/stack.js';
 import type { BaseHold } from './hold.js';
 import type { Lockable } from './lockable.js';
-import { LockHold, withOuter } from './owner.js';
+import { LockHold } from './owner.js';
+
+/** How many microtasks to wait before looking for proof: a returned promise is linked to its function's only then. */
+export const LINKING_TICKS = 3;
+/** Of a function that has taken one lock again and again, the innermost holds stand for the rest. */
+const MOST_PER_FLOW = 32;
 
 /** A hold in whose async context some code runs. Its holder need not be waiting for that code. */
 export interface Enclosing<Kind extends BaseHold = BaseHold> {
@@ -18,38 +23,36 @@ export interface Enclosing<Kind extends BaseHold = BaseHold> {
   readonly entry?: FlowEntry;
 }
 
-export const NO_HOLDS: readonly never[] = [];
-
-/** The unreleased holds on `names` in the context of the running code, innermost first. */
-export function findEnclosing(names: readonly string[], job?: Job, innermost?: Scope): readonly Enclosing[] {
+/** The unreleased holds on `names` in the context of the running code that pass `test`, innermost first. */
+export function findEnclosing(
+  names: readonly string[],
+  job: Job | undefined,
+  test: (hold: BaseHold) => boolean,
+  mostPerFlow = MOST_PER_FLOW,
+): Enclosing[] {
   const found: Enclosing[] = [];
   const holds: BaseHold[] = [];
-  const add = (holder: Omit<Enclosing, 'hold'>): void => {
-    for (const hold of holds.splice(0)) if (!hold.released) found.push({ hold, ...holder });
+  const add = (name: string, scope?: Scope, entry?: FlowEntry): void => {
+    (scope ?? entry)?.hold?.collect(name, holds);
+    for (let hold = holds.pop(); hold; hold = holds.pop())
+      if (!hold.released && test(hold)) found.push({ hold, scope, entry });
   };
   for (const name of names) {
-    for (let scope = innermost; scope; scope = scope.outer) {
-      scope.hold?.collect(name, holds);
-      if (holds.length > 0) add({ scope });
-    }
-    for (let flow: Flow | undefined = job?.context; flow; flow = flow.outer) {
-      for (const entries of [flow.entriesOn(name), flow.past]) {
-        for (const entry of entries) {
-          entry.hold?.collect(name, holds);
-          if (holds.length > 0) add({ entry });
-        }
-      }
+    for (let scope = currentScope(); scope; scope = scope.outer) add(name, scope);
+    for (let flow = job?.context; flow; flow = flow.outer) {
+      const entries = flow.entriesOn(name);
+      const enough = found.length + mostPerFlow;
+      for (let at = entries.length - 1; at >= 0 && found.length < enough; at--) add(name, undefined, entries[at]);
+      for (const entry of flow.past) add(name, undefined, entry);
     }
   }
   return found.sort((a, b) => b.hold.order - a.hold.order);
 }
 
 /** The single holds in the context of the running code that a request for `lock` would re-enter or wait for. */
-export function findBearingOn(lock: Lockable, job?: Job, scope?: Scope): readonly Enclosing<LockHold>[] {
-  return findEnclosing(lock.names, job, scope).filter(
-    (each): each is Enclosing<LockHold> =>
-      each.hold instanceof LockHold && !each.hold.ended && !!lock.relationTo(each.hold),
-  );
+export function findBearingOn(lock: Lockable, job: Job | undefined): Enclosing<LockHold>[] {
+  const bears = (hold: BaseHold): boolean => hold instanceof LockHold && !hold.ended && !!lock.relationTo(hold);
+  return findEnclosing(lock.names, job, bears) as Enclosing<LockHold>[];
 }
 
 /**
@@ -60,29 +63,28 @@ export function findWaiting<Kind extends BaseHold>(
   enclosing: readonly Enclosing<Kind>[],
   promise: PromiseInfo,
   accepts?: (entry: FlowEntry, distance: number) => boolean,
-  stack = new Stack(),
 ): Kind[] {
+  const stack = new Stack();
   const distances = new Map<Flow, number | undefined>();
-  const isWaiting = ({ scope, entry }: Enclosing): boolean => {
+  const written = new Set<object>();
+  const isWaiting = ({ hold, scope, entry }: Enclosing): boolean => {
+    // The holds around a writer were waiting when it entered.
+    if (hold instanceof LockHold && written.has(hold.owner)) return true;
     if (scope) return scope.hold !== undefined && (!scope.frame || stack.includes(scope.frame));
     const flow = entry?.flow as Flow;
     if (!distances.has(flow)) distances.set(flow, distanceFrom(promise, flow, stack));
     const distance = distances.get(flow);
     return distance !== undefined && (accepts?.(entry as FlowEntry, distance) ?? true);
   };
-  const waiting = new Set<BaseHold>();
+  const waiting = new Set<Kind>();
   for (const each of enclosing) {
     const { hold } = each;
-    if (hold.released || waiting.has(hold) || !isWaiting(each)) continue;
-    // The holds around it were waiting when it was taken.
-    if (hold instanceof LockHold) withOuter([hold], waiting as Set<LockHold>);
-    else waiting.add(hold);
+    if (hold.released || !isWaiting(each)) continue;
+    waiting.add(hold);
+    if (hold instanceof LockHold && hold.exclusive) written.add(hold.owner);
   }
-  return [...waiting] as Kind[];
+  return [...waiting];
 }
-
-/** How many microtasks to wait before looking for proof: a returned promise is linked to its function's only then. */
-export const LINKING_TICKS = 3;
 
 /** Starts `run` outside the caller's context. `run` is given the info of its own promise, from its first `await` on. */
 export function startProving<Value>(run: (own: () => PromiseInfo) => Promise<Value>): Promise<Value> {

@@ -1,5 +1,7 @@
 import type { Cancellable } from '../core/acquire.js';
 import { LockLostError } from '../errors.js';
+import { limitArguments } from '../support/checks.js';
+import { addTo } from '../support/list.js';
 import { quorum } from '../support/promises.js';
 import type { Held } from './context/held.js';
 import { BaseHold, type HoldParent, type HoldSource } from './hold.js';
@@ -43,11 +45,7 @@ export class GroupHold extends BaseHold implements HoldParent {
     if (name === this.lock.names[0]) holds.push(this);
     if (!this.partsByName) {
       this.partsByName = new Map();
-      for (const part of this.parts) {
-        for (const each of new Set(part.lock.names)) {
-          this.partsByName.set(each, [...(this.partsByName.get(each) ?? []), part]);
-        }
-      }
+      for (const part of this.parts) for (const each of part.lock.names) addTo(this.partsByName, each, part);
     }
     for (const part of this.partsByName.get(name) ?? []) part.collect(name, holds);
   }
@@ -83,7 +81,7 @@ export class GroupHold extends BaseHold implements HoldParent {
   protected async giveUp(unused: boolean): Promise<void> {
     this.markReleased();
     this.stragglers?.cancel();
-    const releases = this.parts.map((part) => (unused ? part.discard() : part.release()));
+    const releases = this.parts.map((part) => (unused ? part.discard() : part.end()));
     await quorum(releases, this.needed).catch((error: unknown) => {
       throw this.loss ?? error;
     });
@@ -94,3 +92,5 @@ export class GroupHold extends BaseHold implements HoldParent {
     return this.parts.length - parts.size >= this.needed;
   }
 }
+
+limitArguments(GroupHold, {}, { isValid: 0 });

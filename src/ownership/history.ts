@@ -1,21 +1,24 @@
+import { warn } from '../support/describe.js';
 import { epoch, hasHooks } from './context/hooks.js';
 import type { BaseHold } from './hold.js';
 
 /** What a history knows of an attempt. */
 export interface PastAttempt {
+  readonly state: 'pending' | 'failed' | 'holding' | 'ended';
   /** Its hold, until that is released. */
   readonly hold: BaseHold | undefined;
-  readonly isPending: boolean;
-  /** Whether the function that awaited it has ended, and no other has taken it over. */
-  readonly hasEnded: boolean;
+  /** 0 if it is renewed. */
+  readonly lease: number;
+  readonly flow: { readonly state: string } | undefined;
 }
 
 /** How one lock object has been used. That can say whose hold an `unlock()` means, where the caller is not known. */
 export class History {
-  /** The last attempt of `lock()` or `tryLock()`. */
-  latest: PastAttempt | undefined = undefined;
+  /** The last attempt of `lock()` or `tryLock()`, unless one before it still holds the lock. */
+  private latest: PastAttempt | undefined = undefined;
   private attempts = 0;
   private overlapped = false;
+  private warned = false;
   private epoch = 0;
 
   /** Without `attempt`, it was one of `withLock`, whose hold is never meant. */
@@ -23,16 +26,28 @@ export class History {
     const { latest } = this;
     this.attempts++;
     if (!attempt) return;
-    this.overlapped ||= latest !== undefined && (latest.isPending || latest.hold !== undefined);
-    this.latest = attempt;
+    this.overlapped ||= latest !== undefined && (latest.state === 'pending' || latest.hold !== undefined);
+    if (latest?.state !== 'holding') this.latest = attempt;
     this.epoch = epoch;
   }
 
   /** The hold that any caller means, if there can be no doubt. */
   get onlyHold(): BaseHold | undefined {
     const { latest } = this;
-    const isOnly = hasHooks ? this.attempts === 1 && latest?.hasEnded : !this.overlapped;
+    const isOnly = hasHooks ? this.attempts === 1 && latest?.flow?.state === 'ended' : !this.overlapped;
     // A hold that was lost before the hooks went off is in no flow any more, and its holder has yet to be told.
     return isOnly || (latest?.hold?.ended && this.epoch !== epoch) ? latest?.hold : undefined;
+  }
+
+  /** For a caller whose `isHeld()` is false. If that guards an `unlock()` in a callback, the hold would leak in silence. */
+  warnIfOutOfReach(): void {
+    const { latest } = this;
+    if (this.warned || latest?.lease !== 0 || latest.flow?.state !== 'ended' || !latest.hold?.isValid()) return;
+    this.warned = true;
+    const problem = 'isHeld() is false here, although this object has a hold that belongs to no running function';
+    warn(
+      latest.hold.name,
+      `${problem}. Keep the Hold that lock() returned, and use hold.isValid() and hold.release().`,
+    );
   }
 }

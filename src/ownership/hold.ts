@@ -1,11 +1,12 @@
 import { inspect } from 'node:util';
 import { NotHeldError } from '../errors.js';
-import { checkFunction, refuseSurplus } from '../support/checks.js';
+import { checkFunction, limitArguments } from '../support/checks.js';
 import { readExtension, type TimeUnit } from '../support/durations.js';
+import { ListNode } from '../support/list.js';
 import { ignore, NativePromise } from '../support/promises.js';
 import { outsideContext } from './context/detached.js';
 import type { Held } from './context/held.js';
-import { Scope } from './context/scope.js';
+import { runInScope, Scope } from './context/scope.js';
 
 /** One successful acquisition. Whoever has it can use it, from any code. */
 export interface Hold extends AsyncDisposable {
@@ -56,7 +57,7 @@ export interface HoldParent {
 let lastOrder = 0;
 
 /** What every kind of hold shares. */
-export abstract class BaseHold implements Hold, Held {
+export abstract class BaseHold extends ListNode<BaseHold> implements Hold, Held {
   /** Rises with every hold, so that of two nested holds the inner one has the higher. */
   readonly order = ++lastOrder;
   // These are written by this class alone.
@@ -68,7 +69,9 @@ export abstract class BaseHold implements Hold, Held {
   private reason: Error | undefined = undefined;
   private controller: AbortController | undefined = undefined;
 
-  constructor(readonly lock: HoldSource) {}
+  constructor(readonly lock: HoldSource) {
+    super();
+  }
 
   abstract isValid(): boolean;
   /** Leaves it to the lease that it has. */
@@ -102,8 +105,12 @@ export abstract class BaseHold implements Hold, Held {
     this.parent = parent;
   }
 
-  release(...surplus: unknown[]): Promise<void> {
-    if (surplus.length > 0) return (async () => refuseSurplus('release', surplus))().then(() => this.release());
+  release(): Promise<void> {
+    return this.end();
+  }
+
+  /** `release`, without the check of its arguments. */
+  end(): Promise<void> {
     if (this.releasing) return this.releasing.catch(ignore);
     this.releasing = this.giveUp(false);
     return this.releasing;
@@ -115,18 +122,16 @@ export abstract class BaseHold implements Hold, Held {
     return this.releasing.catch(ignore);
   }
 
-  async extend(lease: unknown, unit?: unknown, ...surplus: unknown[]): Promise<void> {
-    const checked = readExtension(lease, unit, surplus);
+  async extend(lease: unknown, unit?: unknown): Promise<void> {
+    const checked = readExtension(lease, unit);
     if (this.released) throw new NotHeldError(this.name);
     await this.prolong(checked);
   }
 
-  run<Result>(fn: (hold: Hold) => Result, ...surplus: unknown[]): Result {
+  run<Result>(fn: (hold: Hold) => Result): Result {
     checkFunction(fn);
-    refuseSurplus('run', surplus);
-    if (this.released) return fn(this);
     const scope = new Scope(this, undefined);
-    const result = scope.run(fn, this);
+    const result = runInScope(scope, fn, this);
     // A function that returns no promise, such as Express's `next`, does not say when its work ends.
     if (!(result instanceof NativePromise)) return result;
     return result.finally(() => scope.close()) as Result;
@@ -148,6 +153,7 @@ export abstract class BaseHold implements Hold, Held {
 
   markReleased(): void {
     this.ended = this.released = true;
+    this.unlink();
     this.parent?.holdEnded(this);
   }
 
@@ -161,6 +167,10 @@ export abstract class BaseHold implements Hold, Held {
 
   [inspect.custom](): object {
     return this.toJSON();
+  }
+
+  static {
+    limitArguments(BaseHold, { release: 0, extend: 2 }, { run: 1 });
   }
 
   private abortSignal(reason: Error): void {

@@ -1,9 +1,8 @@
 import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
-import type { BaseOwner } from './base-owner.js';
 import type { History } from './history.js';
 import type { BaseHold, HoldSource } from './hold.js';
 import type { Monitor } from './monitor.js';
-import type { LockHold } from './owner.js';
+import type { LockHold, Owner } from './owner.js';
 
 /** The holds whose holders surely wait for a request, by the name of their lock. */
 export type Inside = ReadonlyMap<string, readonly LockHold[]>;
@@ -25,7 +24,7 @@ export interface Lockable extends HoldSource {
   relationTo(hold: LockHold): 'reenters' | 'competes' | undefined;
   findSelfWait(inside: Inside): SelfWait | undefined;
   /** The owners in this process that have it. */
-  owners(): BaseOwner[];
+  owners(): Owner[];
   /** Re-enters where `inside` allows it, and asks the backend otherwise. It may answer before it returns. */
   acquire(options: AcquireOptions, inside: Inside | undefined, callback: Callback<BaseHold>): Cancellable | undefined;
 }

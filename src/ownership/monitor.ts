@@ -1,10 +1,10 @@
 import type { Alarm, Scheduler } from '../core/scheduler.js';
 import type { Reporter } from '../events.js';
-import { quote } from '../support/describe.js';
+import { warn } from '../support/describe.js';
 import { List, type ListNode } from '../support/list.js';
-import type { BaseOwner } from './base-owner.js';
 import { startHooks, stopHooks } from './context/hooks.js';
 import { stopScopes } from './context/scope.js';
+import type { Owner } from './owner.js';
 
 /** How long nothing must have been held or awaited before the async context is no longer followed. */
 const IDLE = 5000;
@@ -13,15 +13,10 @@ const PATIENCE = 5000;
 /** Names that have been warned of are remembered, up to this many. */
 const MOST_WARNED = 1000;
 
-export function warn(name: string, problem: string): void {
-  process.emitWarning(`Lock ${quote(name)}: ${problem}`, 'BatonWarning');
-}
-
 /** An attempt that has not been answered. */
 export interface Waiting extends ListNode<Waiting> {
   readonly startedAt: number;
-  /** The owners in this process that keep it waiting. */
-  blockers(): BaseOwner[];
+  readonly lock: { owners(): Owner[] };
 }
 
 /** Something that slows the whole process, and so is on only while some client has a use for it. */
@@ -79,8 +74,8 @@ export class Monitor implements Alarm {
   readonly attempts = new Usage(SCOPES, () => this.#start());
   /** Those that need the promise hooks. */
   readonly flows = new Usage(HOOKS, () => this.#start());
-  readonly #stalled = new WeakSet<BaseOwner>();
-  readonly #abandoned = new WeakSet<BaseOwner>();
+  readonly #stalled = new WeakSet<Owner>();
+  readonly #abandoned = new WeakSet<object>();
   readonly #warnedNames = new Set<string>();
   readonly #period: number;
   #closed = false;
@@ -96,7 +91,7 @@ export class Monitor implements Alarm {
   ring(time: number): void {
     const soonest = Math.min(PATIENCE, this.watchdogTimeout);
     for (let attempt = this.waiting.first; attempt && time - attempt.startedAt >= soonest; attempt = attempt.next) {
-      for (const owner of attempt.blockers()) this.#review(owner, attempt, time);
+      for (const owner of attempt.lock.owners()) this.#review(owner, attempt, time);
     }
     this.attempts.review(time);
     this.flows.review(time);
@@ -114,7 +109,7 @@ export class Monitor implements Alarm {
     return !this.#closed;
   }
 
-  #review(owner: BaseOwner, { startedAt }: Waiting, time: number): void {
+  #review(owner: Owner, { startedAt }: Waiting, time: number): void {
     const { name } = owner.lock;
     const blockedFor = time - Math.max(startedAt, owner.since);
     const isStalled = blockedFor >= this.watchdogTimeout;
@@ -122,11 +117,14 @@ export class Monitor implements Alarm {
       this.#stalled.add(owner);
       this.reporter.report('stalled', { name, waited: time - startedAt });
     }
-    if (blockedFor < PATIENCE || !owner.renewed || owner.lease.named || this.#abandoned.has(owner)) return;
+    if (blockedFor < PATIENCE || !owner.renewed || owner.lease.named) return;
     const waited = `has kept another caller of this client waiting for ${Math.round(blockedFor / 1000)} s`;
-    if (owner.newest?.parent?.abandoned) {
-      this.#abandoned.add(owner);
-      warn(name, `the function that took it has ended without releasing it, and it ${waited}. ${RELEASE_IT}`);
+    const hold = owner.holds.last;
+    if (hold?.parent?.abandoned) {
+      // Once for all the members of a multi-lock or RedLock.
+      if (this.#abandoned.has(hold.parent)) return;
+      this.#abandoned.add(hold.parent);
+      warn(name, `a hold that belongs to no running function ${waited}. ${RELEASE_IT}`);
     } else if (isStalled && !this.#warnedNames.has(name)) {
       if (this.#warnedNames.size === MOST_WARNED) this.#warnedNames.clear();
       this.#warnedNames.add(name);

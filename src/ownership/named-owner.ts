@@ -1,107 +1,67 @@
-import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
 import { LockLostError } from '../errors.js';
+import { limitArguments } from '../support/checks.js';
 import { NativePromise } from '../support/promises.js';
-import { BaseOwner, SingleHold, type SingleSource } from './base-owner.js';
-import type { BaseHold, HoldParent } from './hold.js';
+import type { HoldParent } from './hold.js';
+import { LockHold, Owner, type SingleSource } from './owner.js';
 
-/** One taking of a lock by a named owner. */
-export class NamedHold extends SingleHold {
+/**
+ * One taking of a lock by a named owner. An owner may take a lock endlessly and release it once, so its hold is on
+ * the owner's list only if someone has to be told of its end. Otherwise it finds that out when it is asked.
+ */
+export class NamedHold extends LockHold {
   declare readonly owner: NamedOwner;
 
-  override get token(): number | undefined {
-    return this.owner.lease.token;
-  }
-
   override get signal(): AbortSignal {
-    if (this.isValid()) this.owner.notify(this);
+    if (this.isValid()) this.owner.holds.push(this);
     return super.signal;
   }
 
   override attachTo(parent: HoldParent): void {
     super.attachTo(parent);
-    this.owner.notify(this);
+    this.owner.holds.push(this);
   }
 
   /** No task holds it, so it is in nobody's context. */
   override collect(): void {}
 
-  isValid(): boolean {
-    if (!this.ended && !this.owner.lease.isValid()) this.lose(this.owner.ending);
+  override isValid(): boolean {
+    const { lease } = this.owner;
+    if (!this.ended && !lease.isValid())
+      this.lose(lease.loss ?? new LockLostError(this.name, 'its owner has unlocked it'));
     return !this.ended;
-  }
-
-  protected prolong(lease: number): Promise<void> {
-    return this.isValid() ? this.owner.lease.extend(lease) : NativePromise.reject(this.loss);
-  }
-
-  protected giveUp(unused: boolean): Promise<void> {
-    const valid = this.isValid();
-    this.markReleased();
-    return valid ? this.owner.leave(this, unused) : NativePromise.reject(this.loss);
   }
 }
 
 /** A named owner in one client. Its holds are not counted: the first release ends them all. */
-export class NamedOwner extends BaseOwner {
-  private latest!: NamedHold;
-  /** The holds that have to be told of the end. An owner may take the lock endlessly, so the rest find out when asked. */
-  private readonly notified = new Set<NamedHold>();
+export class NamedOwner extends Owner {
+  private latest!: LockHold;
   /** How many takings have not been taken back. */
   private takings = 0;
 
-  get newest(): BaseHold {
-    if (!this.latest.isValid()) this.latest = this.add(this.lock, false);
-    return this.latest;
+  /** A hold for a caller that has none of its own. */
+  get anyHold(): LockHold {
+    return this.latest.isValid() ? this.latest : this.addHold(this.lock, false);
   }
 
-  /** Why the holds that were not released are over. */
-  get ending(): Error {
-    return this.lease.loss ?? new LockLostError(this.lock.name, 'its owner has unlocked it');
-  }
-
-  takeAgain(lock: SingleSource, options: AcquireOptions, callback: Callback<BaseHold>): Cancellable | undefined {
-    const granted = (hold: BaseHold): void => {
-      this.latest = hold as NamedHold;
-      callback.granted(hold);
-    };
-    const failed = (error: unknown): void => callback.failed(error);
-    return this.giveOut(this.add(lock, options.renewed), options, { granted, failed, refused() {} });
-  }
-
-  notify(hold: NamedHold): void {
-    this.notified.add(hold);
-  }
-
-  leave(hold: NamedHold, unused: boolean): Promise<void> {
-    this.notified.delete(hold);
+  override leave(hold: LockHold, unused: boolean): Promise<void> {
+    const valid = hold.isValid();
+    hold.markReleased();
+    if (!valid) return NativePromise.reject(hold.loss);
     if (unused && --this.takings > 0) {
       hold.stopRenewing();
       return NativePromise.resolve();
     }
     const released = this.release(this.lock.core.scheduler.now(), !unused);
-    this.endHolds();
+    for (const other of this.holds.toArray()) other.isValid();
     return released;
   }
 
-  override lost(error: Error): void {
-    this.endHolds();
-    super.lost(error);
-  }
-
-  closing(): void {}
-
-  protected firstHold(renewed: boolean): BaseHold {
-    this.latest = this.add(this.lock, renewed);
+  protected override addHold(lock: SingleSource, renewed: boolean): LockHold {
+    this.takings++;
+    this.latest = super.addHold(lock, renewed, NamedHold);
+    this.latest.unlink();
     return this.latest;
   }
-
-  private add(lock: SingleSource, renewed: boolean): NamedHold {
-    this.takings++;
-    return new NamedHold(lock, this, renewed);
-  }
-
-  private endHolds(): void {
-    for (const hold of this.notified) hold.lose(this.ending);
-    this.notified.clear();
-  }
 }
+
+limitArguments(NamedHold, {}, { isValid: 0 });

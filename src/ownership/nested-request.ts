@@ -1,14 +1,15 @@
 import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
 import type { Alarm } from '../core/scheduler.js';
 import { DeadlockError } from '../errors.js';
-import { NativePromise } from '../support/promises.js';
+import { warn } from '../support/describe.js';
+import { addTo } from '../support/list.js';
+import { NativePromise, RESOLVED } from '../support/promises.js';
 import { NEVER } from '../support/time.js';
 import type { FlowEntry } from './context/flow.js';
 import { hasHooks, watchScopes } from './context/hooks.js';
 import { type Enclosing, findWaiting, LINKING_TICKS, startProving } from './enclosing.js';
 import type { BaseHold } from './hold.js';
 import type { Inside, Lockable } from './lockable.js';
-import { warn } from './monitor.js';
 import type { LockHold } from './owner.js';
 
 const WARN_AFTER = 2000;
@@ -58,7 +59,7 @@ export class NestedRequest implements Callback<BaseHold>, Cancellable, Alarm {
     return startProving(async (own) => {
       // Where there is nothing to re-enter, it keeps its place among the client's other calls.
       if (this.reenterable(this.enclosing.map(({ hold }) => hold)).length === 0) this.ask([]);
-      for (let tick = 0; tick < LINKING_TICKS; tick++) await undefined;
+      for (let tick = 0; tick < LINKING_TICKS; tick++) await RESOLVED;
       while (!this.ended) {
         this.step(findWaiting(this.enclosing, own(), (entry, distance) => this.caller.accepts(entry, distance)));
         if (!this.ended) await new NativePromise<void>((resolve) => (this.wake = resolve));
@@ -194,10 +195,6 @@ export class NestedRequest implements Callback<BaseHold>, Cancellable, Alarm {
 
 function byName(holds: readonly LockHold[]): Inside {
   const inside = new Map<string, LockHold[]>();
-  for (const hold of holds) {
-    const namesakes = inside.get(hold.name);
-    if (namesakes) namesakes.push(hold);
-    else inside.set(hold.name, [hold]);
-  }
+  for (const hold of holds) addTo(inside, hold.name, hold);
   return inside;
 }

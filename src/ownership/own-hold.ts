@@ -1,119 +1,95 @@
 // Which hold a caller of `unlock()`, `extend()` or `isHeld()` means.
 
 import { NotHeldError } from '../errors.js';
-import { NativePromise } from '../support/promises.js';
+import { NativePromise, RESOLVED } from '../support/promises.js';
 import type { Attempt } from './attempt.js';
 import type { Flow } from './context/flow.js';
 import { hasHooks, job, switchJob } from './context/hooks.js';
 import { awaitsJob } from './context/paths.js';
-import { currentScope } from './context/scope.js';
 import { Stack } from './context/stack.js';
 import { type Enclosing, findEnclosing, findWaiting, LINKING_TICKS, startProving } from './enclosing.js';
 import type { BaseHold } from './hold.js';
 import type { Lockable } from './lockable.js';
-import { warn } from './monitor.js';
 import { LockHold } from './owner.js';
 
 /** Holds that an `unlock()` is about to release, so that the next one means the next hold. */
 const unlocking = new WeakSet<BaseHold>();
-const warned = new WeakSet<object>();
 
-/** The unreleased holds of this lock and side that the running code has, innermost first. Some may be lost. */
-function* ownHolds(lock: Lockable): Generator<Enclosing> {
-  const stack = new Stack();
-  const seen = new Set<BaseHold>();
-  for (const each of findEnclosing(lock.names.slice(0, 1), job, currentScope())) {
-    const { hold } = each;
-    if (seen.has(hold) || unlocking.has(hold) || !hold.lock.sameAs(lock) || !isHolderWaiting(each, stack)) continue;
-    seen.add(hold);
-    yield each;
-  }
+/** Up to `most` unreleased holds of this lock and side that the running code has, innermost first. */
+export function ownHolds(lock: Lockable, most: number, test = (_: Enclosing): boolean => true): Enclosing[] {
+  const isMeant = (hold: BaseHold): boolean => hold.lock.sameAs(lock) && !unlocking.has(hold);
+  const candidates = findEnclosing(lock.names.slice(0, 1), job, isMeant, most + 1);
   const only = lock.history.onlyHold;
-  if (only && !seen.has(only) && !unlocking.has(only)) yield { hold: only };
-}
-
-/** Whether the running code is the holder's, or the holder waits for it. */
-function isHolderWaiting({ scope, entry }: Enclosing, stack: Stack): boolean {
-  if (scope) return !scope.frame || stack.includes(scope.frame);
-  const flow = entry?.flow as Flow;
-  if (!job || flow === job.flow) return true;
-  // Right after a function has returned a promise, the link to it has yet to be made.
-  const mayBeUnlinked = job.promise.immediate && flow.resolvedAt > job.promise.order;
-  return mayBeUnlinked || awaitsJob(job.promise, flow, stack);
-}
-
-/** The caller's valid holds, innermost first. */
-export function validHolds(lock: Lockable, most: number): BaseHold[] {
-  const holds: BaseHold[] = [];
-  for (const each of ownHolds(lock)) {
-    // A caller that a sibling has kept out does not hold the lock while that sibling does.
-    if (!each.hold.isValid() || (hasInnerHold(each.hold) && holds.length === 0 && hadOwnAttempt(lock, each))) continue;
-    if (holds.push(each.hold) === most) break;
+  if (only && isMeant(only))
+    candidates[only.order > (candidates[0]?.hold.order ?? 0) ? 'unshift' : 'push']({ hold: only });
+  const stack = new Stack();
+  const own = new Map<BaseHold, Enclosing>();
+  for (const each of candidates) {
+    if (own.size < most && !own.has(each.hold) && test(each) && isHolderWaiting(each, stack)) own.set(each.hold, each);
   }
-  if (holds.length === 0) warnIfOutOfReach(lock);
-  return holds;
+  return [...own.values()];
 }
 
-/** A guard such as `if (lock.isHeld()) await lock.unlock()` in a callback would otherwise leak the hold in silence. */
-function warnIfOutOfReach({ history, name }: Lockable): void {
-  const latest = history.latest as Attempt | undefined;
-  if (!latest?.hasEnded || !latest.isRenewed || !latest.hold?.isValid() || warned.has(history)) return;
-  warned.add(history);
-  const problem = 'isHeld() is false here, although a function that has ended took it through this object';
-  warn(name, `${problem}. Keep the Hold that lock() returned, and use hold.isValid() and hold.release().`);
+/** Up to `most` of the caller's valid holds, innermost first. */
+export function validHolds(lock: Lockable, most: number): BaseHold[] {
+  // A caller that a sibling has kept out does not hold the lock while that sibling does.
+  const isValid = (own: Enclosing): boolean =>
+    own.hold.isValid() && !(hasFailed(lock, own) && hasInnerWriter(own.hold));
+  const holds = ownHolds(lock, most, isValid).map(({ hold }) => hold);
+  if (holds.length === 0) lock.history.warnIfOutOfReach();
+  return holds;
 }
 
 /** Releases the caller's innermost hold. */
 export function releaseOwnHold(lock: Lockable): Promise<void> {
-  const running = job;
-  const entries = running?.flow?.open;
-  const sole = entries?.length === 1 ? (entries[0] as Attempt) : undefined;
-  // While no promise of this job is open, no function that the holder has called is running.
-  const isHolder = !running?.openRoot;
-  const hold = sole?.hold;
-  if (hold && isHolder && sole.lock === lock && running?.flow?.past.length === 0 && !unlocking.has(hold)) {
-    return outsideJob(hold);
+  const flow = job?.flow;
+  // While no promise of this job is open, no async function that the holder has called is running.
+  const isHolder = !job?.openRoot;
+  const sole = flow?.open.length === 1 && flow.past.length === 0 ? (flow.open[0] as Attempt) : undefined;
+  if (isHolder && sole?.lock === lock && sole.hold && !unlocking.has(sole.hold)) return release(sole.hold);
+
+  const [own] = ownHolds(lock, 1);
+  const isCallers = own?.entry ? own.entry.flow === flow : !own?.scope?.frame;
+  // Without the hooks a failed attempt leaves no trace, and its `finally` would free the hold of `withLock`.
+  if (!own || !(isCallers || (hasHooks && !hadOwnAttempt(lock, own) && !hasInnerWriter(own.hold)))) {
+    return NativePromise.reject(new NotHeldError(lock.name));
   }
-  const [own] = ownHolds(lock);
-  if (!own || !mayRelease(lock, own)) return NativePromise.reject(new NotHeldError(lock.name));
-  const isCertain = own.entry ? own.entry.flow === running?.flow && isHolder : !own.scope?.frame;
-  return isCertain || own.hold.ended ? outsideJob(own.hold) : releaseIfAwaited(own);
+  return own.hold.ended || (isCallers && (isHolder || !own.entry)) ? release(own.hold) : releaseIfAwaited(own);
 }
 
-/** The hold that `unlock()` would release. */
-export function findOwnHold(lock: Lockable): BaseHold | undefined {
-  const [own] = ownHolds(lock);
-  return own?.hold;
+/** Whether the running code is the holder's, or the holder waits for it. */
+function isHolderWaiting({ scope, entry }: Enclosing, stack: Stack): boolean {
+  if (!entry || !job) return !scope?.frame || stack.includes(scope.frame);
+  const flow = entry.flow as Flow;
+  // Right after a function has returned a promise, the link to it has yet to be made.
+  const mayBeUnlinked = job.promise.immediate && job.promise.context === flow;
+  return flow === job.flow || mayBeUnlinked || awaitsJob(job.promise, flow, stack);
 }
 
-function outsideJob(hold: BaseHold): Promise<void> {
-  const running = switchJob(undefined);
-  const released = hold.release();
-  switchJob(running);
-  return released;
-}
-
-function mayRelease(lock: Lockable, own: Enclosing): boolean {
-  if (own.entry ? own.entry.flow === job?.flow : !own.scope?.frame) return true;
-  // Without the hooks, a failed attempt leaves no trace, and its `finally` would free the hold of `withLock`.
-  return hasHooks && !hadOwnAttempt(lock, own) && !hasInnerHold(own.hold);
-}
-
-/** Whether the caller has made an attempt inside `hold` that failed or is over. An `unlock()` belongs to that. */
-function hadOwnAttempt(lock: Lockable, { hold, entry }: Enclosing): boolean {
+/** Whether the caller has made an attempt inside `hold` that is over. An `unlock()` belongs to that attempt. */
+function hadOwnAttempt(lock: Lockable, { hold, entry }: Enclosing, state?: Attempt['state']): boolean {
   const flow = job?.context;
-  if (!flow || flow === entry?.flow) return false;
-  return (flow.past as Attempt[]).some(
-    (past) =>
-      past.inside &&
-      !past.inside.ended &&
-      past.lock.sameAs(lock) &&
-      (past.inside.order >= hold.order || past.inside.parent === (hold as unknown)),
+  const isInside = ({ inside }: Attempt): boolean =>
+    inside?.ended === false && (inside.order >= hold.order || inside.parent === (hold as object));
+  const past = flow === entry?.flow ? [] : ((flow?.past ?? []) as Attempt[]);
+  return past.some(
+    (attempt) => attempt.state === (state ?? attempt.state) && attempt.lock.sameAs(lock) && isInside(attempt),
   );
 }
 
-function hasInnerHold(hold: BaseHold): boolean {
+function hasFailed(lock: Lockable, own: Enclosing): boolean {
+  return hadOwnAttempt(lock, own, 'failed');
+}
+
+function hasInnerWriter(hold: BaseHold): boolean {
   return hold instanceof LockHold && hold.exclusive && hold.owner.hasSibling([hold], false);
+}
+
+function release(hold: BaseHold): Promise<void> {
+  const running = switchJob(undefined);
+  const released = hold.end();
+  switchJob(running);
+  return released;
 }
 
 /**
@@ -122,22 +98,14 @@ function hasInnerHold(hold: BaseHold): boolean {
  */
 function releaseIfAwaited(own: Enclosing): Promise<void> {
   const { hold, entry } = own;
-  const { flow } = entry ?? {};
+  const flow = entry?.flow;
   const level = flow?.level;
   unlocking.add(hold);
   return startProving(async (promise) => {
-    for (let tick = 0; tick < LINKING_TICKS; tick++) await undefined;
-    const stack = new Stack();
-    const holderHasEnded = entry?.flow !== flow || flow?.level !== level;
+    for (let tick = 0; tick < LINKING_TICKS; tick++) await RESOLVED;
     unlocking.delete(hold);
-    if (
-      hold.released ||
-      holderHasEnded ||
-      findWaiting([own], promise(), undefined, stack).length > 0 ||
-      stack.awaiters === 0
-    ) {
-      return await hold.release();
-    }
+    const holderIsDone = hold.released || entry?.flow !== flow || flow?.level !== level;
+    if (holderIsDone || findWaiting([own], promise()).length > 0 || new Stack().awaiters === 0) return await hold.end();
     throw new NotHeldError(hold.name);
   });
 }

@@ -1,29 +1,35 @@
 import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
-import type { Lease } from '../core/lease.js';
-import type { Alarm } from '../core/scheduler.js';
-import { NotHeldError } from '../errors.js';
-import { List, ListNode } from '../support/list.js';
-import { NativePromise } from '../support/promises.js';
-import { BaseOwner, SingleHold, type SingleSource } from './base-owner.js';
-import type { BaseHold } from './hold.js';
+import type { LockSpec } from '../core/backend.js';
+import type { Core } from '../core/core.js';
+import type { Lease, LeaseOwner } from '../core/lease.js';
+import { ClientClosedError, ConnectionError, NotHeldError } from '../errors.js';
+import { modeOf, type Reporter } from '../events.js';
+import { limitArguments } from '../support/checks.js';
+import { List } from '../support/list.js';
+import { NativePromise, RESOLVED } from '../support/promises.js';
+import { BaseHold, type HoldSource } from './hold.js';
 
-const DONE = NativePromise.resolve();
+/** A lock object of one name on one backend, as its owners and holds know it. */
+export interface SingleSource extends HoldSource {
+  readonly spec: LockSpec;
+  readonly core: Core;
+  readonly reporter: Reporter;
+  /** Asks the backend, as a rival of whoever holds it. */
+  request(options: AcquireOptions, callback: Callback<BaseHold>): Cancellable;
+}
 
-/** The first hold of an `Owner`, or a re-entry. */
-export class LockHold extends SingleHold {
-  declare readonly owner: Owner;
-  /** Where its owner lists it. */
-  place = 0;
+/** A hold on one lock: the first of an `Owner`, or a re-entry. */
+export class LockHold extends BaseHold {
+  declare readonly lock: SingleSource;
   readonly exclusive: boolean;
 
   constructor(
     lock: SingleSource,
-    owner: Owner,
-    renewed: boolean,
-    /** The holds directly inside which it was taken. */
-    public outer: readonly LockHold[],
+    readonly owner: Owner,
+    /** Whether it wants its owner's lease renewed. */
+    private renewed: boolean,
   ) {
-    super(lock, owner, renewed);
+    super(lock);
     this.exclusive = lock.spec.weight === undefined;
   }
 
@@ -35,83 +41,102 @@ export class LockHold extends SingleHold {
     return !this.ended && this.owner.lease.isValid();
   }
 
+  stopRenewing(): void {
+    if (this.renewed) this.owner.dropRenewer();
+    this.renewed = false;
+  }
+
   protected prolong(lease: number): Promise<void> {
-    return this.loss ? NativePromise.reject(this.loss) : this.owner.lease.extend(lease);
+    return this.isValid() || !this.loss ? this.owner.lease.extend(lease) : NativePromise.reject(this.loss);
   }
 
-  protected giveUp(): Promise<void> {
-    // Otherwise holds that overlap hand over hand would form an endless chain.
-    if (this.outer.length > 0) this.outer = this.outer.flatMap((hold) => (hold.released ? hold.outer : hold));
-    return this.owner.leave(this);
+  protected giveUp(unused: boolean): Promise<void> {
+    return this.owner.leave(this, unused);
   }
 }
 
-const OUTERMOST: readonly LockHold[] = [];
-
-/** Adds the open holds among `holds` and those around them to `found`. */
-export function withOuter(holds: readonly LockHold[], found = new Set<LockHold>()): Set<LockHold> {
-  const todo = [...holds];
-  for (let hold = todo.pop(); hold; hold = todo.pop()) {
-    if (found.has(hold)) continue;
-    if (!hold.released) found.add(hold);
-    todo.push(...hold.outer);
-  }
-  return found;
+/** A re-entry that waits for a conflicting one beside it to finish. */
+interface Sibling {
+  readonly outer: readonly LockHold[];
+  readonly exclusive: boolean;
+  goOn(error?: Error): void;
 }
 
-/** A re-entry that waits for a sibling to finish. */
-class Sibling extends ListNode<Sibling> implements Alarm, Cancellable {
-  position = -1;
-  private sequel: Cancellable | undefined = undefined;
-
-  constructor(
-    readonly lock: SingleSource,
-    readonly outer: readonly LockHold[],
-    readonly options: AcquireOptions,
-    readonly callback: Callback<BaseHold>,
-  ) {
-    super();
-  }
-
-  ring(): void {
-    this.cancel();
-    this.callback.refused();
-  }
-
-  /** Stops waiting here, and goes on as whatever `start` begins. */
-  goOn(start: () => Cancellable | undefined): void {
-    this.cancel();
-    this.sequel = start();
-  }
-
-  cancel(): void {
-    this.sequel?.cancel();
-    this.unlink();
-    this.lock.core.scheduler.clear(this);
-  }
-}
-
-/** One task's time with a lock: its first hold and its re-entries. The lease is released with the last of them. */
-export class Owner extends BaseOwner {
-  /** The open holds, in no order. */
-  private holds!: LockHold[];
+/** Whoever has a lease: a task, with its first hold and its re-entries. The backend never hears of those. */
+export class Owner implements Callback<Lease>, LeaseOwner {
+  lease!: Lease;
+  /** When it was given its lease. */
+  since = 0;
+  /** The open holds, oldest first. */
+  readonly holds = new List<BaseHold>();
+  private renewers = 0;
   private writers = 0;
-  private siblings: List<Sibling> | undefined = undefined;
+  private siblings: Set<Sibling> | undefined = undefined;
   /** Ends the wait at a condition for which the lease has been given up. */
   private endWait: ((error: Error) => void) | undefined = undefined;
 
-  get newest(): LockHold | undefined {
-    return this.holds.reduce<LockHold | undefined>((a, b) => (a && a.order > b.order ? a : b), undefined);
+  constructor(
+    readonly lock: SingleSource,
+    /** Gets its first hold. Dropped then, because a hold may last long. */
+    private callback: Callback<BaseHold> | undefined,
+  ) {}
+
+  get renewed(): boolean {
+    return this.renewers > 0;
   }
 
   get reads(): boolean {
-    return this.holds.length > this.writers;
+    return this.holds.size > this.writers;
   }
 
-  /** Whether any hold that is open lies outside `outer` and conflicts with a new one. */
+  /** Its first lease, or the one after a wait at a condition. */
+  granted(lease: Lease): void {
+    const { callback, lock } = this;
+    const { renewed, startedAt } = lease.options;
+    this.callback = this.endWait = undefined;
+    this.lease = lease;
+    this.since = lock.core.scheduler.now();
+    if (callback) callback.granted(this.addHold(lock, renewed));
+    else if (!this.renewed) lease.renewTo(0);
+    if (!lock.reporter.wants('acquired')) return;
+    lock.reporter.report('acquired', { name: lock.name, mode: modeOf(lock.spec), waited: this.since - startedAt });
+  }
+
+  refused(): void {
+    this.callback?.refused();
+  }
+
+  failed(error: unknown): void {
+    this.callback?.failed(error);
+  }
+
+  lost(error: Error): void {
+    const { reporter, name, spec } = this.lock;
+    this.endWait = undefined;
+    for (const sibling of this.siblings ?? []) sibling.goOn(error);
+    for (const hold of this.holds.toArray()) hold.lose(error);
+    reporter.report('lost', { name, mode: modeOf(spec), error });
+  }
+
+  closing(error: Error): void {
+    for (const sibling of this.siblings ?? []) sibling.goOn(error);
+    for (const hold of this.holds.toArray()) hold.abort(error);
+  }
+
+  dropRenewer(): void {
+    if (--this.renewers === 0) this.lease.renewTo(0);
+  }
+
+  /** Whether a hold is open that conflicts with a new one, and is neither among `outer` nor around them. */
   hasSibling(outer: readonly LockHold[], exclusive: boolean): boolean {
-    const own = [...withOuter(outer)];
-    return exclusive ? own.length < this.holds.length : own.filter((hold) => hold.exclusive).length < this.writers;
+    for (let hold = this.holds.last; hold && (exclusive || this.writers > 0); hold = hold.previous) {
+      const conflicts = exclusive || (hold as LockHold).exclusive;
+      const isOuter = outer.includes(hold as LockHold);
+      // A writer enters only when every older hold is around it, and a reader when every older writer is.
+      if (isOuter && (!exclusive || (hold as LockHold).exclusive)) return false;
+      if (conflicts && !isOuter) return true;
+    }
+    return false;
   }
 
   /** Re-enters from inside `outer`. Conflicting holds that start side by side take turns. */
@@ -121,112 +146,105 @@ export class Owner extends BaseOwner {
     options: AcquireOptions,
     callback: Callback<BaseHold>,
   ): Cancellable | undefined {
-    if (!this.hasSibling(outer, lock.spec.weight === undefined)) return this.admit(lock, outer, options, callback);
-    if (options.until <= options.startedAt) {
+    const { scheduler } = lock.core;
+    const exclusive = lock.spec.weight === undefined;
+    if (!this.hasSibling(outer, exclusive)) return this.admit(lock, options, callback);
+    let sequel: Cancellable | undefined;
+    const cancel = (): void => {
+      this.siblings?.delete(sibling);
+      scheduler.clear(timeout);
+      sequel?.cancel();
+    };
+    const goOn = (error?: Error): void => {
+      cancel();
+      if (error) callback.failed(error);
+      else sequel = this.endWait ? lock.request(options, callback) : this.admit(lock, options, callback);
+    };
+    const sibling = { outer, exclusive, goOn };
+    const timeout = scheduler.at(options.until, () => {
+      cancel();
       callback.refused();
-      return undefined;
-    }
-    const sibling = new Sibling(lock, outer, options, callback);
-    this.siblings ??= new List();
-    this.siblings.push(sibling);
-    lock.core.scheduler.set(sibling, options.until);
-    return sibling;
+    });
+    this.siblings = (this.siblings ?? new Set<Sibling>()).add(sibling);
+    return { cancel };
   }
 
-  leave(hold: LockHold): Promise<void> {
-    const { lease, holds, endWait } = this;
+  leave(hold: LockHold, _unused: boolean): Promise<void> {
+    const { lease, endWait } = this;
     const time = this.lock.core.scheduler.now();
     const valid = lease.isValid(time);
-    const last = holds.pop() as LockHold;
-    if (last !== hold) {
-      holds[hold.place] = last;
-      last.place = hold.place;
-    }
     if (hold.exclusive) this.writers--;
     hold.markReleased();
-    if (endWait) {
-      hold.stopRenewing();
-      if (this.writers === 0) endWait(new NotHeldError(this.lock.name));
-      return DONE;
-    }
+    if (endWait && this.writers === 0) endWait(new NotHeldError(this.lock.name));
     if (this.siblings) this.admitSiblings(this.siblings);
-    if (holds.length === 0 && (valid || lease.loss)) return this.release(time);
-    if (!valid) return hold.loss ? NativePromise.reject(hold.loss) : DONE;
+    if (this.holds.size === 0 && (valid || lease.loss)) return this.release(time);
+    if (hold.loss) return NativePromise.reject(hold.loss);
     hold.stopRenewing();
-    return hold.exclusive && this.writers === 0 ? lease.downgrade() : DONE;
+    return valid && hold.exclusive && this.writers === 0 ? lease.downgrade() : RESOLVED;
   }
 
-  /** Gives the lease up for a wait at a condition. The holds stay open, and are not valid until `resume`. */
+  /** Gives the lease up for a wait at a condition. The holds stay open, and are not valid until the next grant. */
   suspend(endWait: (error: Error) => void): Promise<void> {
     this.endWait = endWait;
     const released = this.release(this.lock.core.scheduler.now());
-    for (const sibling of this.siblings?.drain() ?? []) {
-      sibling.goOn(() => sibling.lock.request(sibling.options, sibling.callback));
+    for (const sibling of this.siblings ?? []) sibling.goOn();
+    return released;
+  }
+
+  /** Gives out a further hold, once the lease is all that `options` ask for. */
+  admit(lock: SingleSource, options: AcquireOptions, callback: Callback<BaseHold>): Cancellable | undefined {
+    const { lease } = this;
+    const { core, spec, name } = lock;
+    const hold = this.addHold(lock, options.renewed);
+    const left = lease.deadline - core.scheduler.now();
+    const lasts = options.renewed ? lease.renewal > 0 || left > options.lease / 2 : left >= options.lease;
+    if (options.renewed) lease.renewTo(Math.max(options.lease, lease.renewal));
+    if (core.closing) hold.abort(new ClientClosedError(name));
+    // A named owner may have unlocked it elsewhere a moment ago.
+    if (lasts && !(spec.fenced && lease.token === undefined) && !lease.named) {
+      callback.granted(hold);
+      return undefined;
+    }
+    const lengthen = (): Promise<void> =>
+      lease.extend(options.lease, spec.fenced).then(
+        () => (hold.released ? undefined : callback.granted(hold)),
+        (error: unknown) => {
+          if (hold.released) return undefined;
+          const isOutage = error instanceof ConnectionError && error.transient;
+          if (isOutage && core.scheduler.now() < options.until) return lengthen();
+          hold.discard();
+          return callback.failed(error);
+        },
+      );
+    lengthen();
+    return { cancel: () => hold.discard() };
+  }
+
+  protected addHold(lock: SingleSource, renewed: boolean, kind = LockHold): LockHold {
+    const hold = new kind(lock, this, renewed);
+    this.holds.push(hold);
+    if (hold.exclusive) this.writers++;
+    if (renewed) this.renewers++;
+    return hold;
+  }
+
+  /** Releases the lease. Without `forAll`, a named owner keeps what it holds through its other requests. */
+  protected release(time: number, forAll?: boolean): Promise<void> {
+    const { reporter, name, spec } = this.lock;
+    const released = this.lease.release(time, forAll);
+    if (!this.lease.loss && reporter.wants('released')) {
+      reporter.report('released', { name, mode: modeOf(spec), held: time - this.since });
     }
     return released;
   }
 
-  resume(lease: Lease): void {
-    this.endWait = undefined;
-    this.adopt(lease);
-    if (!this.renewed) lease.renewTo(0);
-    this.reportAcquired(lease.options.startedAt);
-  }
-
-  /** The lock cannot be had back after `suspend`. */
-  failToResume(error: Error): void {
-    if (!this.endWait) return;
-    this.endWait = undefined;
-    if (this.holds.length > 0) this.lost(error);
-  }
-
-  override lost(error: Error): void {
-    this.failSiblings(error);
-    for (const hold of [...this.holds]) hold.lose(error);
-    super.lost(error);
-  }
-
-  closing(error: Error): void {
-    this.failSiblings(error);
-    for (const hold of [...this.holds]) hold.abort(error);
-  }
-
-  protected firstHold(renewed: boolean): LockHold {
-    const hold = new LockHold(this.lock, this, renewed, OUTERMOST);
-    this.holds = [hold];
-    if (hold.exclusive) this.writers++;
-    return hold;
-  }
-
-  private admit(
-    lock: SingleSource,
-    outer: readonly LockHold[],
-    options: AcquireOptions,
-    callback: Callback<BaseHold>,
-  ): Cancellable | undefined {
-    const further = new Set(outer.flatMap((each) => each.outer));
-    const nearest = outer.filter((each) => !further.has(each));
-    const hold = new LockHold(lock, this, options.renewed, nearest);
-    hold.place = this.holds.push(hold) - 1;
-    if (hold.exclusive) this.writers++;
-    return this.giveOut(hold, options, callback);
-  }
-
-  private admitSiblings(siblings: List<Sibling>): void {
-    for (let sibling = siblings.first, next = sibling; sibling; sibling = next) {
-      const { lock, outer, options, callback } = sibling;
-      const exclusive = lock.spec.weight === undefined;
-      next = sibling.next;
-      if (this.hasSibling(outer, exclusive)) continue;
-      sibling.goOn(() => this.admit(lock, outer, options, callback));
-      if (exclusive) return;
-    }
-  }
-
-  private failSiblings(error: Error): void {
-    for (const sibling of this.siblings?.drain() ?? []) {
-      sibling.cancel();
-      sibling.callback.failed(error);
+  private admitSiblings(siblings: Set<Sibling>): void {
+    for (const sibling of siblings) {
+      if (this.hasSibling(sibling.outer, sibling.exclusive)) continue;
+      sibling.goOn();
+      if (sibling.exclusive) return;
     }
   }
 }
+
+limitArguments(LockHold, {}, { isValid: 0 });

@@ -1,7 +1,7 @@
 import { BatonError, ConnectionError, ReplicationError } from '../errors.js';
 import { ignore } from '../support/promises.js';
-import { type Arguments, Attempt } from './attempt.js';
-import { Scope } from './context/scope.js';
+import { Attempt, type Reader } from './attempt.js';
+import { runInScope, Scope } from './context/scope.js';
 import { ownFrame } from './context/stack.js';
 import type { BaseHold, Hold } from './hold.js';
 import type { Lockable } from './lockable.js';
@@ -10,23 +10,24 @@ import type { Lockable } from './lockable.js';
 export function withHold<Result>(
   lock: Lockable,
   fn: (hold: Hold) => Result,
-  readArguments: () => Arguments,
+  read: Reader,
+  given: readonly unknown[],
 ): Promise<Awaited<Result>> {
   // A closure for each call, so that a nested call can find this very one among the functions that await it.
   const body = async (): Promise<Awaited<Result>> => {
-    const hold = await new Attempt(lock, 'scoped').start<BaseHold>(readArguments);
+    const hold = await new Attempt(lock, 'scoped').start<BaseHold>(read, given);
     const scope = new Scope(hold, frame);
     let result: Awaited<Result>;
     try {
-      result = await scope.run(fn, hold);
+      result = await runInScope(scope, fn, hold);
     } catch (error) {
       scope.close();
-      await hold.release().catch(ignore);
+      await hold.end().catch(ignore);
       throw error;
     }
     scope.close();
     try {
-      await hold.release();
+      await hold.end();
     } catch (error) {
       // The work was done under the lock, and the release goes on in the background. A caller that took this
       // for an outage before its work would do that work again.

@@ -4,14 +4,15 @@ const LONGEST_NAME = 1024;
 /** Ten years: longer than any real lease, and short enough to stay exact in every sum. */
 const LONGEST_DURATION = 10 * 365 * 86_400_000;
 
-/** Returns the text as Redis will see it. */
 export function checkName(name: unknown, what = 'lock name'): string {
   if (typeof name !== 'string') throw new TypeError(`The ${what} must be a string, not ${describe(name)}.`);
   if (name === '') throw new RangeError(`The ${what} must not be empty.`);
   if (name.length * 3 > LONGEST_NAME && Buffer.byteLength(name) > LONGEST_NAME) {
     throw new RangeError(`The ${what} ${quote(name)} is over ${LONGEST_NAME} bytes long. Hash it first.`);
   }
-  return name.toWellFormed();
+  // In UTF-8 all such strings would be one name.
+  if (name.isWellFormed()) return name;
+  throw new RangeError(`The ${what} ${quote(name)} has half of a surrogate pair. Use toWellFormed(), or hash it.`);
 }
 
 export function checkNumber(value: unknown, what: string): number {
@@ -48,6 +49,23 @@ export function refuseSurplus(method: string, surplus: readonly unknown[]): void
   if (found !== undefined) throw new TypeError(`${method}() takes fewer arguments, and got a surplus ${typeof found}.`);
 }
 
+type Limits = Readonly<Record<string, number>>;
+
+/** Makes the methods of `type` refuse more arguments than the tables give them. Those in `rejecting` return promises. */
+export function limitArguments(type: { readonly prototype: object }, rejecting: Limits, throwing: Limits = {}): void {
+  for (const [name, most] of Object.entries({ ...rejecting, ...throwing })) {
+    const method = Object.getOwnPropertyDescriptor(type.prototype, name)?.value;
+    const refuse = async (surplus: unknown[]): Promise<void> => refuseSurplus(name, surplus);
+    function limited(this: unknown, ...given: unknown[]): unknown {
+      if (given.length > most && given.findLastIndex((value) => value !== undefined) >= most) {
+        return name in rejecting ? refuse(given.slice(most)) : refuseSurplus(name, given.slice(most));
+      }
+      return method.apply(this, given);
+    }
+    if (method) Object.defineProperty(type.prototype, name, { value: limited });
+  }
+}
+
 /** By its shape, because a test runner or a polyfill may have a class of its own. */
 export function isSignal(value: unknown): value is AbortSignal {
   const signal = value as Partial<AbortSignal> | null | undefined;
@@ -57,6 +75,15 @@ export function isSignal(value: unknown): value is AbortSignal {
 /** Objects that keep their contents elsewhere than in their properties, and would pass for empty options. */
 const NOT_OPTIONS =
   /^(?:Array|(?:Weak)?(?:Map|Set)|Date|RegExp|Error|Promise|URL\w*|String|Number|Boolean|AbortController)$/;
+
+/** A copy with what a spread would leave out: inherited properties, and the getters of a class. */
+export function flatten<Value extends object>(object: Value): Value {
+  const names = Object.getOwnPropertyNames(object);
+  for (let at = Object.getPrototypeOf(object); at && Object.getPrototypeOf(at); at = Object.getPrototypeOf(at)) {
+    names.push(...Object.getOwnPropertyNames(at).filter((name) => typeof Reflect.get(object, name) !== 'function'));
+  }
+  return Object.fromEntries(names.map((name) => [name, Reflect.get(object, name)])) as Value;
+}
 
 /** A misspelt option would otherwise fall back to its default in silence. */
 export function checkOptions<Options extends object>(

@@ -12,6 +12,11 @@ export function quote(text: string): string {
   return escapeControls(JSON.stringify(text.length > 120 ? `${text.slice(0, 120)}…` : text));
 }
 
+/** For a hang that may be a fault of the program's, and that no promise can be rejected for. */
+export function warn(name: string, problem: string): void {
+  process.emitWarning(`Lock ${quote(name)}: ${problem}`, 'BatonWarning');
+}
+
 function escapeControls(text: string): string {
   return text.replace(
     /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,

@@ -1,4 +1,4 @@
-import { checkNumber, checkPositive, refuseSurplus } from './checks.js';
+import { checkNumber, checkPositive } from './checks.js';
 import { describe } from './describe.js';
 
 /** The unit of a duration, as in Java. */
@@ -43,7 +43,6 @@ export function isUnit(value: unknown): value is string {
 }
 
 /** The arguments of `extend`. */
-export function readExtension(lease: unknown, unit: unknown, surplus: readonly unknown[]): number {
-  refuseSurplus('extend', surplus);
+export function readExtension(lease: unknown, unit: unknown): number {
   return checkPositive(inMilliseconds(checkNumber(lease, 'lease'), unit), 'lease');
 }

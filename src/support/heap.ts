@@ -43,31 +43,20 @@ export class Heap<Item extends HeapItem> {
     let hole = start;
     for (;;) {
       const parent = Math.floor((hole - 1) / FAN_OUT);
-      const next = hole > 0 && (keys[parent] as number) > key ? parent : this.childBelow(key, hole);
-      if (next === hole) break;
-      this.place(items[next] as Item, keys[next] as number, hole);
+      let next = hole > 0 && (keys[parent] as number) > key ? parent : hole;
+      // Unless it rises, it sinks to its least child, if that is below it.
+      const end = next === hole ? Math.min(FAN_OUT * (hole + 1) + 1, keys.length) : 0;
+      for (let child = FAN_OUT * hole + 1, least = key; child < end; child++) {
+        if ((keys[child] as number) >= least) continue;
+        next = child;
+        least = keys[child] as number;
+      }
+      const settled = next === hole ? item : (items[next] as Item);
+      items[hole] = settled;
+      keys[hole] = next === hole ? key : (keys[next] as number);
+      settled.position = hole;
+      if (next === hole) return;
       hole = next;
     }
-    this.place(item, key, hole);
-  }
-
-  /** The least child of `node` if that is below `key`, or else `node`. */
-  private childBelow(key: number, node: number): number {
-    const { keys } = this;
-    const end = Math.min(FAN_OUT * (node + 1) + 1, keys.length);
-    let least = node;
-    let bound = key;
-    for (let child = FAN_OUT * node + 1; child < end; child++) {
-      if ((keys[child] as number) >= bound) continue;
-      least = child;
-      bound = keys[child] as number;
-    }
-    return least;
-  }
-
-  private place(item: Item, key: number, position: number): void {
-    this.items[position] = item;
-    this.keys[position] = key;
-    item.position = position;
   }
 }

@@ -33,13 +33,21 @@ export class List<T extends ListNode<T>> {
     this.size++;
   }
 
-  /** Empties the list and returns what it held. */
-  drain(): T[] {
+  toArray(): T[] {
     const nodes: T[] = [];
-    for (let node = this.first; node; node = this.first) {
-      nodes.push(node);
-      node.unlink();
-    }
+    for (let node = this.first; node; node = node.next) nodes.push(node);
     return nodes;
   }
+
+  /** Empties the list and returns what it held. */
+  drain(): T[] {
+    const nodes = this.toArray();
+    for (const node of nodes) node.unlink();
+    return nodes;
+  }
+}
+
+/** Adds `item` to the group of `key`. */
+export function addTo<Item>(groups: Map<string, Item[]>, key: string, item: Item): void {
+  if (!groups.get(key)?.push(item)) groups.set(key, [item]);
 }

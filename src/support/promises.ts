@@ -1,6 +1,8 @@
 /** The engine's own class, whatever a library has put in the global. Only its promises can be followed. */
 export const NativePromise = (async () => {})().constructor as PromiseConstructor;
 
+export const RESOLVED = NativePromise.resolve();
+
 export const ignore = (): void => {};
 
 /**

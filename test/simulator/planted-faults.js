@@ -8,13 +8,13 @@ export const PLANTED_FAULTS = {
     patches: [
       {
         file: 'core/local-queue.ts',
-        from: "lease.passOn(isNext ? (heir.exchange?.id ?? '') : lease.place, (grant) => heir.receive(grant));",
+        from: "lease.passOn(isNext ? (heir.exchange?.id ?? '') : lease.place, (grant) => this.grant(heir, grant));",
         to: `if (isNext) lease.place = heir.exchange?.id ?? '';
           lease.spec = heir.spec;
+          lease.owner = heir.owner;
           heir.cancel();
           heir.callback.granted(lease);`,
       },
-      { file: 'core/lease.ts', from: 'this.owner ??= owner;', to: 'this.owner = owner;' },
     ],
   },
 
@@ -25,7 +25,7 @@ export const PLANTED_FAULTS = {
       {
         file: 'core/request.ts',
         from: 'this.accept(sentAt + lease',
-        to: 'this.accept(this.context.scheduler.now() + lease',
+        to: 'this.accept(this.channel.scheduler.now() + lease',
       },
     ],
   },

@@ -46,7 +46,7 @@ export class RedisBackend implements Backend {
     if (command.verb === 'describe') {
       return ask(command.shard, 'info', {}, (info: string): Results['describe'] => {
         const { socket, replicas } = store.connectionAt(command.shard);
-        return { address: socket.peer, confirmations: replicas.required, ...readServerInfo(info) };
+        return { address: socket.peer, confirmations: replicas.tracker.required, ...readServerInfo(info) };
       });
     }
     const terms = { cursor: command.cursor ?? '0', pattern: layout.patternOf(command.pattern) };

@@ -1,8 +1,8 @@
-import { List, ListNode } from '../../support/list.js';
+import { List } from '../../support/list.js';
 import { now } from '../../support/time.js';
 import { BATCH_SIZE, encodeBatch, splitBatch, takeBatch } from './batch.js';
 import { Connection, type ConnectionSettings, type Role } from './connection.js';
-import { type Line, parseLine, tookEffect } from './decode.js';
+import { GRANTED, type Line, OK, parseLine, tookEffect } from './decode.js';
 import type { RedisDelivery, RedisSession } from './delivery.js';
 import { clashError, outageError, REROUTED, Refusal, refusalOfEach } from './failures.js';
 
@@ -17,16 +17,11 @@ export interface BatcherSettings extends ConnectionSettings {
   dropped?(): void;
 }
 
-class ScriptCall extends ListNode<ScriptCall> {
-  readonly sentAt = now();
-
-  constructor(
-    readonly serial: number,
-    readonly deliveries: readonly RedisDelivery[],
-    readonly session: RedisSession,
-  ) {
-    super();
-  }
+interface ScriptCall {
+  readonly serial: number;
+  readonly deliveries: readonly RedisDelivery[];
+  readonly session: RedisSession;
+  readonly sentAt: number;
 }
 
 /** The way to one server: sends each tick's commands as one script call and hands out the replies. */
@@ -38,7 +33,8 @@ export class Batcher {
   readonly connection: Connection;
   readonly #settings: BatcherSettings;
   readonly #outbox = new List<RedisDelivery>();
-  readonly #calls = new List<ScriptCall>();
+  /** In the order in which they left. */
+  #calls: ScriptCall[] = [];
   #serial = 0;
   #inFlight = 0;
   #flushScheduled = false;
@@ -79,8 +75,8 @@ export class Batcher {
     } else if (!this.#flushScheduled) {
       this.#flushScheduled = true;
       // While Redis is busy with earlier calls, a whole turn of the event loop can be gathered at no cost.
-      if (this.#inFlight === 0) process.nextTick(this.#flushOnTick);
-      else setImmediate(this.#flushOnTick);
+      if (this.#inFlight === 0) process.nextTick(this.#flush, true);
+      else setImmediate(this.#flush, true);
     }
   }
 
@@ -104,7 +100,7 @@ export class Batcher {
   close(): void {
     this.connection.close();
     this.connection.session = undefined;
-    this.#calls.drain();
+    this.#calls = [];
   }
 
   /** A missing permission would otherwise show only under contention, as slow hand-offs for every client. */
@@ -123,7 +119,7 @@ export class Batcher {
     connection.failure = error;
     this.#droppedAt = now();
     this.#inFlight = 0;
-    const unanswered = this.#calls.drain().flatMap((call) => call.deliveries);
+    const unanswered = this.#calls.splice(0).flatMap((call) => call.deliveries);
     for (const delivery of unanswered) delivery.sender.doubt();
     for (const delivery of [...connection.replicas.disconnected(), ...unanswered, ...this.#outbox.drain()]) {
       this.#settings.setBack(delivery, error ?? REROUTED);
@@ -132,37 +128,30 @@ export class Batcher {
     if (error) this.#settings.dropped?.();
   }
 
-  readonly #flushOnTick = (): void => {
-    this.#flushScheduled = false;
-    this.#flush();
-  };
-
-  #flush(): void {
+  readonly #flush = (isScheduled = false): void => {
     const { session, socket, replicas } = this.connection;
+    const { required } = replicas.tracker;
+    if (isScheduled) this.#flushScheduled = false;
     if (!session || this.#outbox.size === 0) return;
-    if (this.splits || replicas.required > 0) socket.corked(() => this.#write(session));
-    else this.#write(session);
-  }
-
-  #write(session: RedisSession): void {
-    const { replicas } = this.connection;
+    const uncork = this.splits || required > 0 ? socket.cork() : undefined;
     let mayGrant = false;
     while (this.#outbox.size > 0 && this.#inFlight < MOST_IN_FLIGHT) {
       const batch = takeBatch(this.#outbox);
-      mayGrant ||= replicas.required > 0 && batch.some(({ command }) => command.replicated);
+      mayGrant ||= required > 0 && batch.some(({ command }) => command.replicated);
       if (this.splits) for (const part of splitBatch(batch)) this.#call(part, session);
       else this.#call(batch, session);
     }
     if (mayGrant) replicas.follow(this.#serial);
-  }
+    uncork?.();
+  };
 
   #call(deliveries: RedisDelivery[], session: RedisSession): void {
-    const { socket } = this.connection;
-    const call = new ScriptCall(++this.#serial, deliveries, session);
+    const { socket, subscriber, callers } = this.connection;
+    const call = { serial: ++this.#serial, deliveries, session, sentAt: now() };
     if (this.#inFlight === 0) this.progressAt = call.sentAt;
     this.#inFlight += deliveries.length;
     this.#calls.push(call);
-    const { layout } = this.#settings;
+    const { layout, clientId, identity } = this.#settings;
     const args = [layout.script.sha, ''];
     for (const delivery of deliveries) {
       delivery.sent = true;
@@ -172,22 +161,17 @@ export class Batcher {
     args[1] = String(args.length - 2);
     // A call that reaches Redis after its callers have given up takes nothing.
     const voidAfter = Math.ceil(session.serverTime + call.sentAt - session.receivedAt + this.#settings.commandTimeout);
-    this.connection.introduce(args);
+    args.push(`${clientId}${subscriber.tag} ${identity}`, callers[Number(subscriber.listening)] as string);
     args.push(String(call.serial), String(voidAfter));
     encodeBatch(deliveries, args);
     if (deliveries[0]?.detour) socket.ask('asking').catch(() => {});
-    socket.send(
-      'evalsha',
-      args,
-      (reply) => this.#answered(call, String(reply)),
-      (error) => this.#refused(call, error),
-    );
+    socket.send('evalsha', args, this.#answered, this.#refused, call);
   }
 
-  #answered(call: ScriptCall, text: string): void {
-    const lines = text.split('\n');
+  readonly #answered = (text: unknown, call: ScriptCall): void => {
+    const lines = String(text).split('\n');
     const [serial, seconds, micros] = (lines[0] as string).split(' ');
-    if (call.list && Number(serial) !== call.serial) {
+    if (Number(serial) !== call.serial && this.#calls.includes(call)) {
       this.connection.socket.reset(new Error('Replies came out of order'));
       return;
     }
@@ -196,10 +180,15 @@ export class Batcher {
     this.progressAt = now();
     if (seconds) session.readClock(seconds, micros, call.sentAt, this.progressAt);
     for (let index = 0; index < deliveries.length; index++) {
-      this.#hand(deliveries[index] as RedisDelivery, parseLine(lines[index + 1] as string), call);
+      const line = lines[index + 1] as string;
+      this.#hand(
+        deliveries[index] as RedisDelivery,
+        line === 'ok' ? OK : line === 'granted' ? GRANTED : parseLine(line),
+        call,
+      );
     }
     if (lines.length > deliveries.length + 1) this.connection.deliver(lines.slice(deliveries.length + 1), true);
-  }
+  };
 
   #hand(delivery: RedisDelivery, reply: Line, { serial, sentAt, session }: ScriptCall): void {
     const { replicas } = this.connection;
@@ -210,7 +199,11 @@ export class Batcher {
       delivery.sender.failed(clashError(delivery.sender.spec.name, reply));
     } else if (reply.outcome === 'error') {
       this.#turnedAway(delivery, new Refusal(reply.detail));
-    } else if (replicas.required > 0 && delivery.command.replicated && (tookEffect(reply) || delivery.command.once)) {
+    } else if (
+      replicas.tracker.required > 0 &&
+      delivery.command.replicated &&
+      (tookEffect(reply) || delivery.command.once)
+    ) {
       const confirm = (): void => delivery.answer(reply, sentAt, session);
       replicas.hold({ delivery, serial, since: sentAt, confirm });
     } else {
@@ -218,7 +211,7 @@ export class Batcher {
     }
   }
 
-  #refused(call: ScriptCall, error: Error): void {
+  readonly #refused = (error: Error, call: ScriptCall): void => {
     // A broken connection is dealt with once, when it has closed.
     if (!(error instanceof Refusal) || !this.#finish(call)) return;
     const { deliveries, session } = call;
@@ -230,7 +223,7 @@ export class Batcher {
     if (error.message.startsWith('NOSCRIPT')) this.connection.loadScript().catch(() => {});
     if (error.message.includes('CROSSSLOT')) this.splits = true;
     for (const delivery of deliveries) this.#turnedAway(delivery, refusalOfEach(error, deliveries.length));
-  }
+  };
 
   #turnedAway(delivery: RedisDelivery, refusal: Error): void {
     // A demoted primary closes no connection by itself.
@@ -239,11 +232,12 @@ export class Batcher {
   }
 
   #finish(call: ScriptCall): boolean {
-    if (!call.list) return false;
-    call.unlink();
+    const index = this.#calls.indexOf(call);
+    if (index < 0) return false;
+    this.#calls.splice(index, 1);
     const wasFull = this.#inFlight >= MOST_IN_FLIGHT;
     this.#inFlight -= call.deliveries.length;
-    if (wasFull) setImmediate(this.#flushOnTick);
+    if (wasFull) setImmediate(this.#flush, true);
     return true;
   }
 }

@@ -42,7 +42,8 @@ export class Connection {
   readonly #settings: ConnectionSettings;
   readonly #role: Role;
   readonly #tracker: ReplicaTracker;
-  readonly #callers: readonly string[];
+  /** What each call tells the script of this client: while it does not listen, and while it does. */
+  readonly callers: readonly string[];
   /** Counts the times that the socket has closed, or been closed. */
   #endings = 0;
 
@@ -50,7 +51,7 @@ export class Connection {
     const { clientId, channelPrefix, commandTimeout, listener } = settings;
     this.#settings = settings;
     this.#role = role;
-    this.#callers = [false, true].map((listening) =>
+    this.callers = [false, true].map((listening) =>
       JSON.stringify({ commandTimeout, channelPrefix, listening, ...settings.layout.facts }),
     );
     this.socket = new Socket(role.options, commandTimeout, {
@@ -75,17 +76,10 @@ export class Connection {
     });
   }
 
-  /** Appends how the script knows this client: its client info, and its settings. */
-  introduce(args: string[]): void {
-    const { clientId, identity } = this.#settings;
-    const { tag, listening } = this.subscriber;
-    args.push(`${clientId}${tag} ${identity}`, this.#callers[Number(listening)] as string);
-  }
-
   /** A pushed grant may be believed only if it comes from this server, and no replica has to confirm it. */
   deliver(lines: readonly string[], fromThisServer: boolean): void {
     for (const line of lines) {
-      const session = fromThisServer && this.replicas.required === 0 ? this.session : undefined;
+      const session = fromThisServer && this.#tracker.required === 0 ? this.session : undefined;
       const message = parseMessage(line, this.#settings.layout);
       if (message) this.#settings.listener.message(message, session);
     }

@@ -8,12 +8,10 @@ export interface Line {
   readonly detail: string;
 }
 
-const GRANTED: Line = { outcome: 'granted', value: 0, detail: '' };
-const OK: Line = { outcome: 'ok', value: 0, detail: '' };
+export const GRANTED: Line = { outcome: 'granted', value: 0, detail: '' };
+export const OK: Line = { outcome: 'ok', value: 0, detail: '' };
 
 export function parseLine(text: string): Line {
-  if (text === 'granted') return GRANTED;
-  if (text === 'ok') return OK;
   const [, outcome, value = 0, detail = ''] = /^(\S*)(?: (\S*)(?: (.*))?)?/s.exec(text) as RegExpExecArray;
   return { outcome: outcome as Line['outcome'], value: Number(value), detail };
 }

@@ -4,18 +4,13 @@ import { ownScript, type Script } from './script.js';
 export class Layout {
   /** What the script is told of it on each call. */
   readonly facts: object = {};
-  #script: Script | undefined;
 
   /** `prefix` starts with `keyPrefix`. */
   constructor(
     protected readonly keyPrefix: string,
     readonly prefix: string,
+    readonly script: Script = ownScript(),
   ) {}
-
-  get script(): Script {
-    this.#script ??= this.assemble();
-    return this.#script;
-  }
 
   keyOf(name: string): string {
     return `${this.prefix}{${name}}`;
@@ -37,10 +32,6 @@ export class Layout {
 
   /** A second key that each command on `key` declares. */
   secondKeyOf?(key: string): string;
-
-  protected assemble(): Script {
-    return ownScript();
-  }
 }
 
 export function escapeGlob(text: string): string {

@@ -27,13 +27,9 @@ export class Replicas {
 
   constructor(
     private readonly socket: Socket,
-    private readonly tracker: ReplicaTracker,
+    readonly tracker: ReplicaTracker,
     private readonly commandTimeout: number,
   ) {}
-
-  get required(): number {
-    return this.tracker.required;
-  }
 
   /** Notes that a call has left which may grant or renew, and sends WAIT right behind it. */
   follow(serial: number): void {
@@ -55,7 +51,8 @@ export class Replicas {
 
   private wait(): void {
     if (this.covered !== undefined) return;
-    const { required, written } = this;
+    const { written } = this;
+    const { required } = this.tracker;
     this.covered = written;
     this.socket.send(
       'wait',

@@ -113,7 +113,14 @@ export class Socket {
     this.#redis.stream.destroy();
   }
 
-  send(command: string, args: string[], done: (reply: unknown) => void, fail: (error: Error) => void): void {
+  /** Both callbacks are given `about`. */
+  send<About>(
+    command: string,
+    args: string[],
+    done: (reply: unknown, about: About) => void,
+    fail: (error: Error, about: About) => void,
+    about?: About,
+  ): void {
     this.#unanswered++;
     const request = new Command(command, [], AS_TEXT);
     // Given to the constructor, each argument would be flattened and converted.
@@ -121,11 +128,11 @@ export class Socket {
     (this.#redis.sendCommand(request) as Promise<unknown>).then(
       (reply) => {
         this.#unanswered--;
-        done(reply);
+        done(reply, about as About);
       },
       (error) => {
         this.#unanswered--;
-        fail(withoutSecrets(error));
+        fail(withoutSecrets(error), about as About);
       },
     );
   }
@@ -139,12 +146,11 @@ export class Socket {
     return this.ask(command, ...args).catch((error: Error) => (isPermanent(error) ? undefined : Promise.reject(error)));
   }
 
-  /** Everything that `write` sends leaves in one system call. */
-  corked(write: () => void): void {
+  /** Everything that is sent until the returned function is called leaves in one system call. */
+  cork(): () => void {
     const { stream } = this.#redis;
     stream.cork();
-    write();
-    stream.uncork();
+    return () => stream.uncork();
   }
 
   async #run(): Promise<never> {

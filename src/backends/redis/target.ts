@@ -1,4 +1,5 @@
 import type { ClusterOptions, RedisOptions } from 'ioredis';
+import { flatten } from '../../support/checks.js';
 import { describe } from '../../support/describe.js';
 import { parseUrl } from './url.js';
 
@@ -38,7 +39,7 @@ function resolve(target: Target): RedisOptions[] {
   if ('watchdogTimeout' in target || 'prefix' in target) {
     throw new TypeError("Baton's options are the second argument: createClient(target, options).");
   }
-  return [{ ...(target as RedisOptions) }];
+  return [flatten(target as RedisOptions)];
 }
 
 /** By its shape, because a test runner or a polyfill may have a `URL` class of its own. */

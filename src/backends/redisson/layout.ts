@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { escapeGlob, Layout } from '../redis/layout.js';
-import { redissonScript, type Script } from '../redis/script.js';
+import { redissonScript } from '../redis/script.js';
 
 /** Holders are recorded under the bare name, as Java does, and the queue under a key in the same slot. */
 export class RedissonLayout extends Layout {
@@ -10,7 +10,7 @@ export class RedissonLayout extends Layout {
   readonly #start: string;
 
   constructor(keyPrefix: string, prefix: string) {
-    super(keyPrefix, prefix);
+    super(keyPrefix, prefix, redissonScript());
     if (prefix.includes('{', keyPrefix.length)) {
       throw new RangeError('In Redisson mode the prefix must not contain "{": a lock\'s keys have to share its slot.');
     }
@@ -44,9 +44,5 @@ export class RedissonLayout extends Layout {
     const tagged = javaKey.includes('{') ? javaKey : `{${javaKey}}`;
     const ofLock = `redisson_lock__channel:${tagged}`;
     return [ofLock, `redisson_rwlock:${tagged}`, `${ofLock}:${this.owner}`];
-  }
-
-  protected override assemble(): Script {
-    return redissonScript();
   }
 }

@@ -1,3 +1,4 @@
+import { addTo } from '../../support/list.js';
 import type { Held } from './held.js';
 
 /** Beyond this many attempts, a flow finds them by name. */
@@ -33,12 +34,10 @@ export class Flow {
   level = 0;
   /** Rises while its code, or code that it started, runs. */
   activity = 0;
-  /** When that code last resolved a promise, in the order of promise events. */
-  resolvedAt = 0;
-  /** The attempts that are pending or hold their lock, in no order. */
+  /** The attempts that are pending or hold their lock. */
   readonly open: FlowEntry[];
   past: readonly FlowEntry[] = NONE;
-  private byName: Map<string, Set<FlowEntry>> | undefined = undefined;
+  private byName: Map<string, FlowEntry[]> | undefined = undefined;
 
   constructor(first: FlowEntry) {
     this.open = [first];
@@ -46,28 +45,35 @@ export class Flow {
     first.place = first.levelAtStart = 0;
   }
 
-  entriesOn(name: string): Iterable<FlowEntry> {
-    if (this.open.length <= MOST_SCANNED) return this.open;
-    if (!this.byName) {
-      this.byName = new Map();
-      for (const entry of this.open) this.index(entry);
-    }
-    return this.byName.get(name) ?? NONE;
+  /** The open attempts that may bear on the lock `name`, oldest first. */
+  entriesOn(name: string): readonly FlowEntry[] {
+    this.byName ??= this.open.length > MOST_SCANNED ? this.indexAll() : undefined;
+    return this.byName ? (this.byName.get(name) ?? NONE) : this.open;
   }
 
   /** `entry` has failed, or its hold has ended. */
   retire(entry: FlowEntry): void {
     if (entry.place < 0) return;
-    const last = this.open.pop() as FlowEntry;
-    if (last !== entry) {
-      this.open[entry.place] = last;
+    this.byName ??= this.open.length > MOST_SCANNED ? this.indexAll() : undefined;
+    const { open, byName } = this;
+    if (byName) {
+      // The names keep the order, so the last attempt can take its place.
+      const last = open.pop() as FlowEntry;
+      if (last !== entry) open[entry.place] = last;
       last.place = entry.place;
+      for (const name of entry.names) {
+        const entries = byName.get(name) as FlowEntry[];
+        entries.splice(entries.lastIndexOf(entry), 1);
+        if (entries.length === 0) byName.delete(name);
+      }
+    } else {
+      for (let at = entry.place; at < open.length - 1; at++) {
+        open[at] = open[at + 1] as FlowEntry;
+        (open[at] as FlowEntry).place = at;
+      }
+      open.pop();
     }
     entry.place = -1;
-    for (const name of this.byName ? entry.names : []) {
-      const entries = this.byName?.get(name);
-      if (entries?.delete(entry) && entries.size === 0) this.byName?.delete(name);
-    }
     if (entry.matters(false)) this.remember([entry]);
   }
 
@@ -84,7 +90,7 @@ export class Flow {
     }
     for (const entry of other.open.splice(0)) {
       entry.place = this.open.push(entry) - 1;
-      if (this.byName) this.index(entry);
+      if (this.byName) index(this.byName, entry);
     }
     if (other.past.length > 0) this.remember(other.past);
     other.past = NONE;
@@ -101,11 +107,17 @@ export class Flow {
     this.outer = outer;
   }
 
-  private index(entry: FlowEntry): void {
-    for (const name of entry.names) this.byName?.set(name, (this.byName.get(name) ?? new Set()).add(entry));
+  private indexAll(): Map<string, FlowEntry[]> {
+    const byName = new Map<string, FlowEntry[]>();
+    for (const entry of this.open) index(byName, entry);
+    return byName;
   }
 
   private remember(entries: readonly FlowEntry[]): void {
     this.past = [...this.past, ...entries].slice(-MOST_PAST);
   }
+}
+
+function index(byName: Map<string, FlowEntry[]>, entry: FlowEntry): void {
+  for (const name of entry.names) addTo(byName, name, entry);
 }

@@ -2,14 +2,13 @@
 // whoever awaits that function. AsyncLocalStorage cannot: nothing comes back out of it, and `enterWith` leaks.
 
 import v8 from 'node:v8';
-import { NativePromise } from '../../support/promises.js';
+import { ignore, RESOLVED } from '../../support/promises.js';
 import { NEVER } from '../../support/time.js';
 import { Flow, type FlowEntry } from './flow.js';
-import { Job, returnThrough } from './job.js';
-import { infoOf, Note, PromiseInfo } from './promise-info.js';
+import { Job, resumeIn, returnThrough } from './job.js';
+import { dropSubscriber, infoOf, Note, noteAwait, PromiseInfo, SETTLED } from './promise-info.js';
 import { currentScope } from './scope.js';
 
-const SETTLED = NativePromise.resolve();
 /** The note on the jobs that this module queues. */
 const OURS = new PromiseInfo();
 
@@ -27,6 +26,8 @@ let root: object | undefined;
 let formerRoot: object | undefined;
 let subscriber: object | undefined;
 let subscribedTo: object | undefined;
+/** The last subscriber that the job before the running one made. */
+let lastSubscriber: object | undefined;
 
 /** A promise whose flow goes to subscribers that the hooks may not have seen. See `queueAhead`. */
 let unseen: PromiseInfo | undefined;
@@ -42,7 +43,7 @@ export function startHooks(): void {
 
 export function stopHooks(): void {
   stop?.();
-  stop = job = unseen = root = formerRoot = subscriber = subscribedTo = undefined;
+  stop = job = unseen = lastSubscriber = root = formerRoot = subscriber = subscribedTo = undefined;
   epoch++;
 }
 
@@ -72,7 +73,7 @@ function init(promise: object, parent: object | undefined): void {
   } else {
     formerRoot = root;
     root = promise;
-    if (job?.context) job.madeRoot(infoOf(promise, 'tracked'));
+    if (job?.context) job.made(infoOf(promise, 'tracked'), 'made');
   }
 }
 
@@ -80,7 +81,12 @@ function subscribe(promise: object, parent: object): void {
   if (parent === root || parent === subscriber) root = undefined;
   subscriber = promise;
   subscribedTo = parent;
-  const note = Note.read(parent);
+  let note = Note.read(parent);
+  if (note && note !== SETTLED && !(note instanceof PromiseInfo)) {
+    // A first subscriber that has one of its own may be a wrapper: see `dropSubscriber`.
+    const further = Note.read(note);
+    note = further === SETTLED ? undefined : further ? infoOf(parent) : note;
+  }
   if (!note) Note.write(parent, promise);
   const known = note instanceof PromiseInfo ? note : undefined;
   if (!known && !root && !job?.context) return;
@@ -89,48 +95,51 @@ function subscribe(promise: object, parent: object): void {
   Note.write(promise, info);
   info.combinator = root && infoOf(root, 'tracked');
   info.parent = known;
-  info.immediate = known ? known.resolved : !note;
-  if (known && !known.next) {
+  info.immediate = known ? known.settled : note === SETTLED;
+  if (known?.wraps) noteAwait(info, known.wraps);
+  if (known?.next) {
+    known.second ??= info;
+  } else if (known) {
     known.next = info;
     known.subscribedAt = Math.min(known.subscribedAt, info.order);
     if (known.returned && known.returned.state !== 'joining') returnThrough(known, known.returned);
   }
-  job?.madeSubscriber(info);
+  job?.made(info, 'subscribed');
 }
 
 /** `await 5` wraps the 5 in a promise whose parent is the function's own, and which settles at once. */
 function unsubscribe(wrapper: object, parent: object): void {
   const note = Note.read(parent);
+  const info = Note.read(wrapper);
   subscriber = undefined;
-  if (note === wrapper) {
-    Note.write(parent, undefined);
-  } else if (note instanceof PromiseInfo && note.next === Note.read(wrapper)) {
-    note.next = undefined;
-    note.subscribedAt = NEVER;
-    job?.reopen(note);
-  }
+  if (note === wrapper) Note.write(parent, undefined);
+  if (!(note instanceof PromiseInfo && info instanceof PromiseInfo)) return;
+  info.wraps = note;
+  if (note.next !== info) return;
+  note.subscribedAt = NEVER;
+  job?.reopen(note);
 }
 
 function settled(promise: object): void {
   if (promise === root) root = formerRoot;
   else if (promise === subscriber) unsubscribe(promise, subscribedTo as object);
   const note = Note.read(promise);
-  if (note instanceof PromiseInfo || job?.flow) {
-    const info = infoOf(promise);
-    info.resolved = true;
-    if (info.origin !== 'attempt') job?.resolve(info);
-    if (info.returned?.state === 'joining') {
-      // It was not a combinator after all, or it would have been resolved by one of its own subscribers.
-      info.returned.state = 'ended';
-      info.returned = undefined;
-    }
-    if (job?.flow && info.origin === 'untracked' && !info.next) queueAhead(info);
-  } else if (note) {
+  if (!(note instanceof PromiseInfo || job?.context)) {
     // A promise that is kept must not keep the whole chain that follows it.
-    Note.write(promise, undefined);
-    const waited = Note.read(note);
-    if (waited instanceof PromiseInfo) waited.immediate = false;
+    if (note) Note.write(promise, SETTLED);
+    return;
   }
+  const info = infoOf(promise);
+  info.settled = true;
+  dropSubscriber(info);
+  if (info.origin !== 'attempt') job?.settled(info);
+  if (info.returned) {
+    // Had it been a combinator, one of its own subscribers would have settled it.
+    const wasJoining = info.returned.state === 'joining';
+    info.returned.state = 'ended';
+    if (wasJoining) info.returned = undefined;
+  }
+  if (job?.flow && info.origin === 'untracked' && !info.next) queueAhead(info);
 }
 
 function before(promise: object): void {
@@ -138,14 +147,15 @@ function before(promise: object): void {
   root = formerRoot = subscriber = subscribedTo = job = undefined;
   const info = Note.read(promise);
   if (!(info instanceof PromiseInfo)) return;
-  if (info.parent?.next === info) info.parent.next = undefined;
-  info.parent = undefined;
-  // Its function has returned a promise, so it has not ended yet.
-  if (info.resolved && info.returned) info.returned.state = 'running';
+  dropSubscriber(info);
+  // This job links it to the promise that its callback returned, so that callback has not ended yet.
+  if (info.link) info.link.resolves = undefined;
+  if (info.returned && info.returned.state === 'ended') info.returned.state = 'running';
   if (info.flow || info.context || info.combinator) job = new Job(info);
 }
 
 function after(): void {
+  lastSubscriber = subscriber;
   if (job) endJob(job);
   else if (unseen?.returned) job = startUnseenJob(unseen, unseen.returned);
   root = formerRoot = subscriber = subscribedTo = undefined;
@@ -153,7 +163,14 @@ function after(): void {
 
 function endJob(ending: Job): void {
   job = undefined;
-  if (ending.end()?.origin === 'untracked') queue(() => {});
+  const returning = ending.takeReturning();
+  if (ending.end()?.origin === 'untracked') queue(ignore);
+  if (!returning) return;
+  // The last job that it queued links the function's promise to the returned one, by subscribing to that.
+  queue(() => {
+    if (lastSubscriber) resumeIn(infoOf(lastSubscriber, 'tracked'), returning);
+    else returning.state = 'ended';
+  });
 }
 
 /**
@@ -167,16 +184,17 @@ function queueAhead(info: PromiseInfo): void {
 }
 
 function queue(callback: () => void): void {
-  const running = switchJob(undefined);
+  const interrupted = switchJob(undefined);
   root = undefined;
-  Note.write(SETTLED.then(callback), OURS);
-  job = running;
+  Note.write(RESOLVED.then(callback), OURS);
+  job = interrupted;
 }
 
 function startUnseenJob(returning: PromiseInfo, flow: Flow): Job {
   const resumed = new PromiseInfo();
   returning.returned = undefined;
   resumed.flow = flow;
+  resumed.settled = true;
   resumed.context = flow.outer;
   flow.state = 'running';
   return new Job(resumed);
@@ -185,7 +203,7 @@ function startUnseenJob(returning: PromiseInfo, flow: Flow): Job {
 /** `next` is the promise whose job is about to run. */
 function endUnseenJob(returning: PromiseInfo, ending: Job, next: object): void {
   unseen = undefined;
-  if (ending.subscribed || ending.resolved) {
+  if (ending.last) {
     endJob(ending);
     return;
   }

@@ -68,9 +68,9 @@ class Search {
     const callers = callersOf(subscriber);
     if (!callers) return UNKNOWN;
     this.known.set(subscriber, IMPOSSIBLE);
-    let { missing, reaching } = ENDS_HERE;
+    let { missing, reaching } = subscriber.isAwait ? IMPOSSIBLE : ENDS_HERE;
     for (const caller of callers) {
-      if (caller.resolved) continue;
+      if (caller.settled) continue;
       const rest = this.fromPromise(caller);
       missing = Math.max(missing, rest.missing + frames);
       reaching = Math.max(reaching, rest.reaching + 1);

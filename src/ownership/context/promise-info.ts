@@ -17,9 +17,12 @@ export class PromiseInfo {
   readonly order = ++events;
   /** Its first subscriber, until that has run. */
   next: PromiseInfo | undefined = undefined;
+  /** The subscriber that is first if `next` turns out to be none. See `dropSubscriber`. */
+  second: PromiseInfo | undefined = undefined;
   subscribedAt = NEVER;
-  /** It has been resolved, though perhaps with another promise. */
-  resolved = false;
+  settled = false;
+  /** The subscriber whose `resolves` it is. */
+  link: PromiseInfo | undefined = undefined;
   /** The flow of the code that made it. */
   context: Flow | undefined = undefined;
   /** The flow that goes on in its job. */
@@ -33,7 +36,7 @@ export class PromiseInfo {
 
   // Of a subscriber:
   parent: PromiseInfo | undefined = undefined;
-  /** Its parent had settled before it subscribed. */
+  /** A holder's job made it, and its parent had settled already. */
   immediate = false;
   /** The promise that takes its parent's result, as after `return parent`. */
   resolves: PromiseInfo | undefined = undefined;
@@ -43,6 +46,11 @@ export class PromiseInfo {
   continues: PromiseInfo | undefined = undefined;
   /** What `callersOf` found; null if its function began unseen. */
   callers: readonly PromiseInfo[] | null | undefined = undefined;
+
+  /** If `await` made it to wrap a value: the promise of the function that awaits it. */
+  wraps: PromiseInfo | undefined = undefined;
+  /** It is surely an `await`, and `callers` is exact. */
+  isAwait = false;
 
   // Of a root:
   /** The last subscriber that its job made while this was the newest root, if the job then subscribed to this. */
@@ -64,7 +72,7 @@ export function rootsBefore(subscriber: PromiseInfo): PromiseInfo[] {
   const roots: PromiseInfo[] = [];
   let root = subscriber.below;
   for (let seen = 0; root && seen < MOST_CALLERS; seen++, root = root.below) {
-    if (root.resolved || root.subscribedAt <= subscriber.order) continue;
+    if (root.settled || root.subscribedAt <= subscriber.order) continue;
     // A function's `await` is the last thing that it does before it returns its promise.
     const { lastInside } = root;
     const hasLaterAwait =
@@ -75,15 +83,36 @@ export function rootsBefore(subscriber: PromiseInfo): PromiseInfo[] {
   return roots;
 }
 
+/**
+ * `subscriber` has run or settled, and makes way for the second. That matters because it may have been none:
+ * `await` wraps what is not a native promise in one whose parent is the function's own.
+ */
+export function dropSubscriber(subscriber: PromiseInfo): void {
+  const { parent, next } = subscriber;
+  if (!parent) return;
+  subscriber.parent = undefined;
+  if (parent.next === subscriber) parent.next = parent.second;
+  if (parent.second === parent.next || parent.second === subscriber) parent.second = undefined;
+  if (next && !parent.settled && parent.origin === 'tracked') noteAwait(next, parent);
+}
+
+/** `subscriber` is surely an `await` in the function of `caller`. */
+export function noteAwait(subscriber: PromiseInfo, caller: PromiseInfo): void {
+  subscriber.isAwait = true;
+  subscriber.callers = [caller];
+  subscriber.continues = undefined;
+}
+
 /** `subscriber` was the last one made in the job of `earlier`, so it is probably the same function's next `await`. */
 export function continueFrom(earlier: PromiseInfo, subscriber: PromiseInfo): void {
+  if (subscriber.isAwait) return;
   const roots = subscriber.below && rootsBefore(subscriber);
   if (!roots?.length) {
     subscriber.continues = earlier.continues ?? earlier;
     return;
   }
-  // Unless that job was a `then` callback, which called an async function.
-  const callers = callersOf(earlier)?.filter((caller) => !caller.resolved);
+  // Unless that job was a `then` callback, which started an async function and returned.
+  const callers = callersOf(earlier)?.filter((caller) => !caller.settled);
   subscriber.callers = callers ? [...callers, ...roots].slice(0, MOST_CALLERS) : null;
 }
 
@@ -92,6 +121,9 @@ export function continueFrom(earlier: PromiseInfo, subscriber: PromiseInfo): voi
 function Stamp(target: object): object {
   return target;
 }
+
+/** The note on a promise that has settled and has no info. */
+export const SETTLED = {};
 
 /** What is kept on a promise: its info, or else just its first subscriber. */
 export class Note extends (Stamp as unknown as new (target: object) => object) {
@@ -111,10 +143,12 @@ export function infoOf(promise: object, origin: PromiseInfo['origin'] = 'untrack
   if (note instanceof PromiseInfo) return note;
   const info = new PromiseInfo();
   info.origin = origin;
+  info.settled = note === SETTLED;
   Note.write(promise, info);
   // A chain of `then`s can be long, so this does not recurse.
-  for (let at = info, next = note; next; ) {
+  for (let at = info, next = note; next && next !== SETTLED; ) {
     const after = Note.read(next);
+    if (after === SETTLED) break;
     at.next = after instanceof PromiseInfo ? after : new PromiseInfo();
     at.next.parent = at;
     Note.write(next, at.next);

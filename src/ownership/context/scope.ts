@@ -23,15 +23,16 @@ export class Scope {
     this.outer = outer;
   }
 
-  run<Argument, Result>(fn: (argument: Argument) => Result, argument: Argument): Result {
-    return storage.run(this, fn, argument);
-  }
-
   close(): void {
     this.hold = undefined;
   }
 }
 
+export const runInScope: <Argument, Result>(
+  scope: Scope,
+  fn: (argument: Argument) => Result,
+  argument: Argument,
+) => Result = storage.run.bind(storage);
 export const currentScope: () => Scope | undefined = storage.getStore.bind(storage);
 
 export function outsideScopes<Result>(fn: () => Result): Result {
