@@ -24,8 +24,9 @@ export class RandomCalls {
   next(now, states) {
     const { between, chance, pick } = this.#random;
     const id = pick(CLIENTS);
+    const commandTimeout = id === 'cy' ? 100 : 1000;
     // One client never says that it listens, so only its silence shows that it is dead.
-    const caller = { id, info: { host: 'host', pid: 1 }, commandTimeout: 1000, listening: id !== 'dee' };
+    const caller = { id, info: { host: 'host', pid: 1 }, commandTimeout, listening: id !== 'dee' };
     const voidAfter = now + pick([0, 500, 1000]);
     if (chance(0.01)) return { caller, operations: [this.#acquire(id)], voidAfter: now - 10 };
     if (!this.#spin && chance(0.05)) return { caller, operations: this.#group(id), voidAfter };

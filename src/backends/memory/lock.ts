@@ -209,9 +209,9 @@ export class MemoryLock {
     if (this.holders.size > 0) this.#earliest = Math.max(earliest, now + Math.floor(this.holders.size / SWEEP_RATE));
   }
 
-  /** Keeps an id until every copy of its command is void. */
+  /** Keeps an id until every copy of its command is void, and at least as long as the ids before it. */
   remember(id: string, answer: Answer, { voidAfter, caller }: CallContext): void {
-    this.#rememberUntil = voidAfter + caller.commandTimeout;
+    this.#rememberUntil = Math.max(this.#rememberUntil, voidAfter + caller.commandTimeout);
     this.remembered.set(id, { answer, expiry: this.#rememberUntil });
   }
 

@@ -9,8 +9,11 @@ local lists = require('redis.lists')
 
 local memory = {}
 
+-- The key's TTL follows the last id. Clients differ in their timeouts, so no id may expire before the one ahead of it.
 function memory.remember(id, reply)
-  lists.append(format.MEMORY, id, { reply = reply, expiry = call.voidAfter + caller.settings.commandTimeout })
+  local last = lists.last(format.MEMORY)
+  local expiry = math.max(call.voidAfter + caller.settings.commandTimeout, last and hash.get(last).expiry or 0)
+  lists.append(format.MEMORY, id, { reply = reply, expiry = expiry })
 end
 
 function memory.forgetExpired()

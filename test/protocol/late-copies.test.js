@@ -1,0 +1,52 @@
+// Ids that must not run again, in the script and in the memory backend.
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { LockTable } from '../../src/backends/memory/lock-table.ts';
+import { startServer } from '../support/server.js';
+import { ScriptTable } from './script-table.js';
+
+const START = 1_800_000_000_000;
+const TIMEOUTS = { patient: 10_000, hasty: 100 };
+
+let server;
+let script;
+
+beforeAll(async () => {
+  server = await startServer();
+  script = await ScriptTable.open(server.admin);
+});
+
+afterAll(async () => {
+  script.close();
+  await server.stop();
+});
+
+describe.each(['the script', 'the memory backend'])('%s', (subject) => {
+  let table;
+
+  beforeEach(async () => {
+    await server.admin.flushall();
+    table = subject === 'the script' ? script : new LockTable();
+  });
+
+  /** Every call is sent at the start, and runs `delay` ms later. */
+  async function run(spec, id, command, { delay = 0, doubted = false } = {}) {
+    const [client] = id.split(':');
+    const commandTimeout = TIMEOUTS[client];
+    const caller = { id: client, info: { host: 'host', pid: 1 }, commandTimeout, listening: false };
+    const call = { caller, operations: [{ spec, id, doubted, command }], voidAfter: START + commandTimeout };
+    return (await table.run(call, START + delay)).answers[0];
+  }
+
+  test("counts a resent count-down once, although another client's id is needed for less time", async () => {
+    const latch = { name: 'latch', kind: 'latch', weight: 1 };
+    await run(latch, 'patient:1', { verb: 'count', set: 2 });
+    await run(latch, 'patient:2', { verb: 'count' });
+    await run(latch, 'hasty:1', { verb: 'count' });
+
+    const later = { delay: 1000 };
+    await run(latch, 'patient:3', { verb: 'count', set: 5 }, later);
+    await run(latch, 'patient:2', { verb: 'count' }, later);
+
+    expect((await run(latch, 'patient:4', { verb: 'inspect' }, later)).result.count).toBe(5);
+  });
+});
