@@ -49,4 +49,40 @@ describe.each(['the script', 'the memory backend'])('%s', (subject) => {
 
     expect((await run(latch, 'patient:4', { verb: 'inspect' }, later)).result.count).toBe(5);
   });
+
+  describe('after a doubted request is withdrawn from a hold that its named owner shares', () => {
+    const lock = { name: 'lock', kind: 'lock', owner: 'job' };
+    const acquire = { verb: 'acquire', lease: 500, pushedLease: 500, last: false };
+    const park = { verb: 'park', condition: 'ready', lease: 500, pushedLease: 500 };
+    const withdraw = { verb: 'release', forAll: false };
+    const stateAt = async (delay) => (await run(lock, 'patient:0', { verb: 'inspect', full: true }, { delay })).result;
+
+    beforeEach(async () => {
+      await run(lock, 'patient:1', acquire);
+      await run(lock, 'patient:2', acquire);
+      await run(lock, 'patient:1', withdraw, { doubted: true });
+      // The release is resent too.
+      await run(lock, 'patient:1', withdraw, { doubted: true });
+    });
+
+    test('a late copy does not lengthen the hold', async () => {
+      expect((await run(lock, 'patient:1', acquire, { delay: 400 })).outcome).toBe('refused');
+      expect((await stateAt(400)).holders).toMatchObject([{ id: 'patient:1', timeLeft: 100 }]);
+    });
+
+    test.each([
+      ['its sharer has left', 'patient:2', withdraw],
+      ['the owner has unlocked', 'patient:1', { verb: 'release', forAll: true }],
+      ['the hold was forced out', 'patient:1', { verb: 'evict' }],
+    ])('a late copy is refused once %s', async (_, id, ending) => {
+      expect((await run(lock, id, ending)).outcome).toBe('ok');
+
+      for (const copy of [acquire, park]) expect((await run(lock, 'patient:1', copy)).outcome).toBe('refused');
+      expect(await stateAt(0)).toMatchObject({ holders: [], waiters: [] });
+    });
+
+    test('a late copy is refused once the hold has lapsed', async () => {
+      expect((await run(lock, 'patient:1', acquire, { delay: 9000 })).outcome).toBe('refused');
+    });
+  });
 });

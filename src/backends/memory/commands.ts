@@ -8,6 +8,9 @@ import { admitOwner, grantFromHead, isDead, untilNextExpiry } from './queue.js';
 
 type CommandOf<Verb> = Extract<Command, { verb: Verb }>;
 
+/** The id of a withdrawn request still names the hold that its sharers keep. So it is remembered with this prefix. */
+const WITHDRAWN = '~';
+
 /** One command's view of its lock, its request and its call. */
 interface Step extends Operation {
   readonly lock: MemoryLock;
@@ -59,7 +62,7 @@ function claimName({ lock, spec }: Step): KeyClashError | undefined {
 function acquire(step: Step, terms: Pick<Acquire, 'lease' | 'pushedLease' | 'last'>): Answer {
   const { lock, id, spec, call } = step;
   const known = lock.find(id, call.now);
-  const refusal = lock.remembered.get(id)?.answer ?? (known ? undefined : claimName(step));
+  const refusal = answerToLateCopy(step) ?? (known ? undefined : claimName(step));
   if (refusal) return refusal;
   const client = lock.checkIn(call);
   const entry = known ?? new Entry(id, client, spec, terms.last ? terms.lease : pushedLease(terms));
@@ -101,6 +104,7 @@ function release({ lock, id, doubted, call }: Step, { forAll }: Release): Answer
     forceOut(lock, entry, call);
   } else if (entry?.id === id) {
     entry.withdrawn = true;
+    if (doubted && !lock.remembered.has(WITHDRAWN + id)) lock.remember(WITHDRAWN + id, REFUSED, call);
     return OK;
   } else if (entry) {
     lock.unshare(entry, id);
@@ -121,7 +125,7 @@ function evict(step: Step): Answer {
 /** Its later check-ins are acquires, so a request that the lock has forgotten wakes rather than miss a signal. */
 function park(step: Step, terms: CommandOf<'park'>): Answer {
   const { lock, id, spec, call } = step;
-  if (!lock.find(id, call.now) && !lock.remembered.has(id)) {
+  if (!lock.find(id, call.now) && !answerToLateCopy(step)) {
     const clash = claimName(step);
     if (clash) return clash;
     firstAlive(step, terms.condition);
@@ -166,6 +170,10 @@ function once({ lock, id, call }: Step, act: () => Answer): Answer {
   const answer = act();
   lock.remember(id, answer, call);
   return answer;
+}
+
+function answerToLateCopy({ lock: { remembered }, id }: Step): Answer | undefined {
+  return (remembered.get(id) ?? remembered.get(WITHDRAWN + id))?.answer;
 }
 
 function pushedLease(terms: Pick<Acquire, 'lease' | 'pushedLease'>): number {

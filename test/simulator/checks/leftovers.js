@@ -16,11 +16,9 @@ export class Withdrawals {
 
   check(server, { operations }, answers) {
     if (server.table instanceof this.#world.product.SpinTable) return;
-    for (const [index, { id, spec, command }] of operations.entries()) {
+    for (const [index, { id, command }] of operations.entries()) {
       const { outcome } = answers[index];
-      // A request whose hold is kept by others of its named owner stays a holder, so the server cannot refuse its id.
-      const mayStay = spec.owner !== undefined && !command.forAll && outcome === 'ok';
-      if (command.verb === 'release' && outcome && !mayStay) this.#withdrawn.add(`${server.name} ${id}`);
+      if (command.verb === 'release' && outcome) this.#withdrawn.add(`${server.name} ${id}`);
       if (command.verb !== 'acquire' || !this.#withdrawn.has(`${server.name} ${id}`)) continue;
       this.#world.count('check: late copy');
       if (outcome === 'granted' || outcome === 'queued') {

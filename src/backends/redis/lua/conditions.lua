@@ -7,6 +7,7 @@ local hash = require('redis.hash')
 local holders = require('redis.holders')
 local kinds = require('redis.kinds')
 local lists = require('redis.lists')
+local memory = require('redis.memory')
 local once = require('redis.once')
 local queue = require('redis.queue')
 local verbs = require('redis.verbs')
@@ -31,7 +32,7 @@ end
 -- the queue and wakes, rather than miss a signal.
 -- The replies are those of acquire.
 function conditions.park(id, command)
-  if not hash.get(id) then
+  if not hash.get(id) and not (command.owner and memory.wasWithdrawn(id)) then
     local clash = kinds.claim(command)
     if clash then return clash end
     local list = format.CONDITION .. command.condition

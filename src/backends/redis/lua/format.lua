@@ -6,6 +6,8 @@ local format = {}
 format.STATE = 'baton1:state'
 -- A lock that only one request has touched has a single field: this prefix plus the request's id.
 format.SOLE_HOLDER = 'baton1='
+-- A withdrawn request whose sharers keep its hold still has its own field. So it is remembered as this plus its id.
+format.WITHDRAWN = '~'
 
 -- The lists that a request can be in. A condition's list is this prefix plus the condition's name.
 format.HOLDERS = 'holders'

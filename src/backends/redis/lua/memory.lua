@@ -16,6 +16,11 @@ function memory.remember(id, reply)
   lists.append(format.MEMORY, id, { reply = reply, expiry = expiry })
 end
 
+-- Whether a named owner's request was withdrawn, with `bury`, while its sharers kept the hold.
+function memory.wasWithdrawn(id)
+  return hash.get(format.WITHDRAWN .. id) ~= false
+end
+
 function memory.forgetExpired()
   for id, record in lists.each(format.MEMORY) do
     if record.expiry >= call.now then return end

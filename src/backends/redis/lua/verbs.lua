@@ -24,6 +24,7 @@ end
 function verbs.acquire(id, command)
   local known = holders.resolve(id)
   if known and known.list == format.MEMORY then return known.reply end
+  if command.owner and memory.wasWithdrawn(id) then return 'refused' end
   local clash = not known and kinds.claim(command)
   if clash then return clash end
   clients.checkIn(id)
@@ -78,6 +79,7 @@ function verbs.release(id, command)
   if request and request.sharers and not command.forAll then
     if holderId == id then
       hash.edit(id).withdrawn = true
+      if command.bury and not memory.wasWithdrawn(id) then memory.remember(format.WITHDRAWN .. id, 'refused') end
       return 'ok'
     end
     owners.unshare(id, holderId)
