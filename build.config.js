@@ -1,5 +1,5 @@
 import { execSync } from 'node:child_process';
-import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 import { luaScripts } from './build/lua-scripts.js';
 
@@ -35,10 +35,13 @@ for (const [format, { type, external }] of Object.entries(formats)) {
     plugins: [libraryBeside(/\/(?:client|errors)\.js$/)],
   });
   writeFileSync(`${outdir}/package.json`, JSON.stringify({ type }));
-  execSync(`tsc --emitDeclarationOnly --noCheck --outDir ${outdir}`, { stdio: 'inherit' });
-  // Nothing imports the command.
-  rmSync(`${outdir}/cli`, { recursive: true, force: true });
 }
+
+execSync('tsc --emitDeclarationOnly --noCheck --outDir dist/esm', { stdio: 'inherit' });
+// Nothing imports the command.
+rmSync('dist/esm/cli', { recursive: true, force: true });
+// The types are the same in both formats.
+cpSync('dist/esm', 'dist/cjs', { recursive: true, filter: (path) => !/\.(?:js|json)$/.test(path) });
 
 const command = 'dist/esm/cli.js';
 await build({
