@@ -86,6 +86,14 @@ export function leases(test, type) {
     await expectTimeToLive(lock, HOUR);
   });
 
+  test('extend takes a unit, on the lock and on the hold', async ({ lock }) => {
+    const hold = await lock.lock(10_000);
+    await lock.extend(30, TimeUnit.SECONDS);
+    await expectTimeToLive(lock, 30_000);
+    await hold.extend(90, TimeUnit.SECONDS);
+    await expectTimeToLive(lock, 90_000);
+  });
+
   test('an extended hold outlives its first lease', async ({ lock, rival }) => {
     const hold = await lock.lock(900);
     const { signal } = hold;
