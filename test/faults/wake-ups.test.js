@@ -1,5 +1,5 @@
 import { LockLostError } from 'redis-baton';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import {
   COMMAND_TIMEOUT,
   caughtUp,
@@ -12,8 +12,13 @@ import {
   SLACK,
   testWithProxy,
 } from '../support/faults.js';
+import { lockTypes } from '../support/lock-types.js';
+import { recordEvents } from '../support/observers.js';
 import { abortOf, sleep, until } from '../support/waiting.js';
 
+const { processClock } = await vi.hoisted(() => import('../support/process-clock.js'));
+
+vi.setConfig({ maxConcurrency: 16 });
 const test = testWithProxy();
 
 const CHECK_IN = 1000;
@@ -72,17 +77,6 @@ forEachLockType('wake-ups', test, (test, type) => {
 
   if (!type.pushesLoss) return;
 
-  test('a release while the waiter is still subscribing is not missed', async ({ lock, rival, proxy }) => {
-    const first = await rival.lock();
-    const subscribing = proxy.onNext(isSubscribe, (link) => link.requests.hold());
-    const waiter = lock.lock();
-    const link = await subscribing;
-    await caughtUp(lock);
-    await first.release();
-    link.requests.deliver();
-    expect(await durationOf(waiter)).toBeLessThan(SLACK);
-  });
-
   test('a waiter enters although its subscriber hears nothing', async ({ connectByProxy, proxy, rival, name }) => {
     const lock = type.open(connectByProxy({ watchdogTimeout: LONG, commandTimeout: 20_000 }), name);
     const first = await rival.lock();
@@ -127,4 +121,36 @@ forEachLockType('wake-ups', test, (test, type) => {
     await type.open(other, name).forceUnlock();
     expect(await abortOf(signal)).toBeInstanceOf(LockLostError);
   });
+});
+
+// Runs alone, because it stops the clock of the whole process. No check-in falls due then, which would find the grant.
+test('a release while the waiter is still subscribing is not missed', async ({
+  connectByProxy,
+  other,
+  proxy,
+  name,
+  onTestFinished,
+}) => {
+  const client = connectByProxy({ watchdogTimeout: LONG, commandTimeout: 20_000 });
+  const types = lockTypes.filter((type) => type.pushesLoss && type.queues);
+  const holds = await Promise.all(types.map((type) => type.openRival(other, `${name}/${type.title}`).lock()));
+  const grants = recordEvents(client, 'acquired');
+  processClock.stop();
+  onTestFinished(processClock.restore);
+
+  const subscribing = proxy.onNext(isSubscribe, (link) => link.requests.hold());
+  const locks = types.map((type) => type.open(client, `${name}/${type.title}`));
+  const entered = [];
+  const waiters = Promise.allSettled(locks.map((lock, index) => lock.withLock(() => entered.push(index))));
+  const link = await subscribing;
+  await Promise.all(locks.map(caughtUp));
+  await Promise.all(holds.map((hold) => hold.release()));
+  await Promise.all(locks.map(caughtUp));
+  expect(entered).toEqual([]);
+
+  link.requests.deliver();
+  await Promise.race([waiters, sleep(SLACK)]);
+  processClock.restore();
+  expect(entered).toHaveLength(types.length);
+  expect(new Set(grants.map(({ waited }) => waited)), 'the time that the client saw pass').toEqual(new Set([0]));
 });

@@ -10,6 +10,8 @@ import { test } from '../support/topologies/scene.js';
 import { callsOf } from '../support/topologies/statistics.js';
 import { abortOf, failureOf, sleep, until, watch } from '../support/waiting.js';
 
+const { processClock } = await vi.hoisted(() => import('../support/process-clock.js'));
+
 const QUICK = { commandTimeout: 1000 };
 // Longer than a client keeps a count of replicas before it asks again.
 const RECOUNT = 2500;
@@ -200,14 +202,11 @@ test('auto stops asking for a replica a minute after it left', async ({ own, ope
   const lock = open(target, QUICK).getLock('job');
   await lock.withLock(() => {});
   await replicas[0].kill();
-  const realNow = performance.now.bind(performance);
-  let skipped = 0;
-  const clock = vi.spyOn(performance, 'now').mockImplementation(() => realNow() + skipped);
-  onTestFinished(() => clock.mockRestore());
+  onTestFinished(processClock.restore);
 
   await expectUnconfirmed(lock.tryLock());
-  skipped = 40_000;
+  processClock.setAhead(40_000);
   await until(async () => (await failureOf(lock.tryLock())) instanceof ReplicationError);
-  skipped = 65_000;
+  processClock.setAhead(65_000);
   await until(() => lock.tryLock().catch(() => false));
 });

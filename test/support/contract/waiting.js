@@ -1,11 +1,14 @@
 import { getEventListeners } from 'node:events';
 import { BatonError, LockTimeoutError, TimeUnit } from 'redis-baton';
 import { expect } from 'vitest';
+import { caughtUp } from '../faults.js';
 import { canTake } from '../observers.js';
 import { failureOf, sleep, watch } from '../waiting.js';
 
 // Node's timers count whole milliseconds from the start of the loop's turn, so they may fire a little early.
 const TIMER_SLACK = 5;
+/** What a refusal may take beyond the wait, round trips aside. */
+const LAST_TRY = 50;
 
 export function waiting(test, type) {
   for (const [form, acquire] of Object.entries({
@@ -36,10 +39,16 @@ export function waiting(test, type) {
   })) {
     test(`${form} is false once the wait is over`, async ({ lock, rival }) => {
       await rival.lock();
+      await caughtUp(lock);
       const start = performance.now();
-      expect(await attempt(lock)).toBe(false);
-      expect(performance.now() - start).toBeGreaterThan(150 - TIMER_SLACK);
-      expect(performance.now() - start).toBeLessThan(5000);
+      const waiter = watch(attempt(lock).then((taken) => ({ taken, waited: performance.now() - start })));
+      // A busy machine delays this timer and these round trips as it does those of the last try.
+      await sleep(150 + LAST_TRY);
+      for (let round = 0; round < 3; round++) await caughtUp(lock);
+      expect(waiter.settled).toBe(true);
+      const { taken, waited } = await waiter.done;
+      expect(taken).toBe(false);
+      expect(waited).toBeGreaterThan(150 - TIMER_SLACK);
     });
   }
 
