@@ -5,12 +5,11 @@ import { COMMAND_TIMEOUT, durationOf, isScript, LONG, noKeyLeft, SLACK, testWith
 import { run } from './support/processes.js';
 import { failureOf, inParallel, sleep, until, watch } from './support/waiting.js';
 
-const test = testWithProxy({ maxConcurrency: 12 }).extend({
+const test = testWithProxy().extend({
   run,
   latch: async ({ client, name }, use) => use(client.getCountDownLatch(name)),
   twin: async ({ other, name }, use) => use(other.getCountDownLatch(name)),
 });
-
 const YEAR = 365 * 86_400_000;
 
 /** Resolves to a watch on the wait, once Redis has it. */
@@ -209,7 +208,12 @@ describe.concurrent('misuse', () => {
 });
 
 describe.concurrent('a resent', () => {
-  test('countDown counts once', async ({ latch, twin, proxy }) => {
+  // A call that must count once is sent again only within the command timeout, which has to outlast `meanwhile()`.
+  const testPatiently = test.extend({
+    client: async ({ connectByProxy }, use) => use(connectByProxy({ commandTimeout: 20_000 })),
+  });
+
+  testPatiently('countDown counts once', async ({ latch, twin, proxy }) => {
     await latch.trySetCount(3);
     await resent(
       proxy,
@@ -223,7 +227,7 @@ describe.concurrent('a resent', () => {
     ['countDown', undefined],
     ['delete', true],
   ]) {
-    test(`${method} spares the next count`, async ({ latch, twin, proxy }) => {
+    testPatiently(`${method} spares the next count`, async ({ latch, twin, proxy }) => {
       await latch.trySetCount(1);
       expect(
         await resent(
@@ -236,7 +240,7 @@ describe.concurrent('a resent', () => {
     });
   }
 
-  test('trySetCount keeps its answer, and does not close an opened latch', async ({ latch, twin, proxy }) => {
+  testPatiently('trySetCount keeps its answer, and does not close an opened latch', async ({ latch, twin, proxy }) => {
     await latch.getCount();
     const open = () => untilCount(twin, 1).then(() => twin.countDown());
     expect(await resent(proxy, () => latch.trySetCount(1), open)).toBe(true);

@@ -5,7 +5,7 @@ import { recordEvents } from './support/observers.js';
 import { run } from './support/processes.js';
 import { abortOf, failureOf, inParallel, sleep, until, watch } from './support/waiting.js';
 
-const test = testWithProxy({ maxConcurrency: 8 }).extend({
+const test = testWithProxy().extend({
   run,
   semaphore: async ({ client, name }, use) => use(client.getSemaphore(name, 3)),
   rival: async ({ other, name }, use) => use(other.getSemaphore(name, 3)),
@@ -126,7 +126,9 @@ describe.concurrent('waiters', () => {
     await semaphore.availablePermits();
     await first.release();
     await all;
-    expect(order).toEqual([...Array(30).keys()]);
+    // A request for one permit and the next, for two, are granted in one step, so either may be first to run.
+    const turnOf = (index) => (index % 3 === 1 ? index - 1 : index);
+    expect(order.map(turnOf)).toEqual([...Array(30).keys()].map(turnOf));
   });
 
   test('enter when the heavy one ahead gives up', async ({ semaphore, rival }) => {

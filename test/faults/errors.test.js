@@ -50,6 +50,20 @@ const refusals = [
   { title: 'no permission for the channels', rules: ['resetchannels'], cause: /channel/i, needsChannels: true },
 ];
 
+/** How long a new connection holds its first call back for the answer to its subscription. */
+const SUBSCRIBE_PATIENCE = 250;
+
+/** The first `lock()` is refused, unless a busy machine kept the news from it for that long. Then the second is. */
+async function refusalOfChannels(lock, errors) {
+  const start = performance.now();
+  const first = await lock.lock().catch((error) => error);
+  if (first instanceof Error) return first;
+  expect(performance.now() - start).toBeGreaterThan(SUBSCRIBE_PATIENCE - 5);
+  await first.release();
+  await until(() => errors.length > 0);
+  return failureOf(lock.lock());
+}
+
 forEachLockType('errors', test, (test, type) => {
   for (const outage of ['refuse', 'swallow']) {
     test(`every bounded call fails in time when Redis was never reached: ${outage}`, async ({ lock, proxy }) => {
@@ -110,7 +124,8 @@ forEachLockType('errors', test, (test, type) => {
     test(`${title} ends even an unbounded wait, and is not retried`, async ({ connectAs, proxy, rival, name }) => {
       const { client } = await connectAs(rules, password);
       const errors = recordEvents(client, 'error');
-      const failure = await failureOf(type.open(client, name).lock());
+      const lock = type.open(client, name);
+      const failure = await (needsChannels ? refusalOfChannels(lock, errors) : failureOf(lock.lock()));
       expect(failure).toBeInstanceOf(ConnectionError);
       expect(failure).toMatchObject({ transient: false, message: expect.stringMatching(cause) });
 

@@ -12,14 +12,16 @@ const ROUNDS = 20;
 const client = createClient(proxyUrl, { commandTimeout: 100 });
 const probe = client.getLock('probe');
 
-await (await probe.lock()).release();
-console.log('ready');
-await until(() =>
+const isAnswered = () =>
   probe.isLocked().then(
-    () => false,
     () => true,
-  ),
-);
+    () => false,
+  );
+
+// On a busy machine, connecting may take longer than the command timeout.
+await until(isAnswered);
+console.log('ready');
+await until(async () => !(await isAnswered()));
 
 async function giveUp(round, index) {
   const lock = lockTypes[index % lockTypes.length].open(client, `name:${round}:${index}`);
