@@ -5,7 +5,7 @@ import { canTake, criticalSection } from './support/observers.js';
 import { run } from './support/processes.js';
 import { abortOf, failureOf, gate, inParallel, sleep, until, watch } from './support/waiting.js';
 
-const test = testWithProxy({ maxConcurrency: 12 }).extend({
+const test = testWithProxy().extend({
   run,
   lock: async ({ client, name }, use) => use(client.getLock(name)),
   rival: async ({ other, name }, use) => use(other.getLock(name)),

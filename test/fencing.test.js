@@ -4,7 +4,7 @@ import { isScript, LONG, ownServer, reconnected, testWithProxy } from './support
 import { run } from './support/processes.js';
 import { abortOf, inParallel, until } from './support/waiting.js';
 
-const test = testWithProxy({ maxConcurrency: 8 }).extend({
+const test = testWithProxy().extend({
   run,
   lock: async ({ client, name }, use) => use(client.getFencedLock(name)),
   rival: async ({ other, name }, use) => use(other.getFencedLock(name)),

@@ -5,7 +5,7 @@ import { canTake } from './support/observers.js';
 import { run } from './support/processes.js';
 import { abortOf, failureOf, inParallel, sleep, until, watch } from './support/waiting.js';
 
-const base = testWithProxy({ maxConcurrency: 12 }).extend({ run });
+const base = testWithProxy().extend({ run });
 
 const OWNER = { owner: 'job-7' };
 const kinds = {
@@ -25,7 +25,7 @@ const testOf = (open) =>
   });
 const test = testOf(kinds['plain lock']);
 
-describe.concurrent.for(Object.keys(kinds))('a named owner of a %s', (kind) => {
+describe.concurrent.each(Object.keys(kinds))('a named owner of a %s', (kind) => {
   const test = testOf(kinds[kind]);
 
   test('takes it again anywhere, uncounted, and keeps others out', async ({ client, here, there, rival, name }) => {
@@ -70,7 +70,7 @@ describe.concurrent.for(Object.keys(kinds))('a named owner of a %s', (kind) => {
   });
 });
 
-describe.concurrent.for(['plain lock', 'spin lock'])("the lease of a named owner's %s", (kind) => {
+describe.concurrent.each(['plain lock', 'spin lock'])("the lease of a named owner's %s", (kind) => {
   const test = testOf(kinds[kind]);
 
   test('is lengthened by taking again, and never shortened', async ({ here, there }) => {
@@ -257,7 +257,15 @@ describe.concurrent('a named owner', () => {
 
 describe.concurrent('faults', () => {
   for (const place of ['where it was taken', 'elsewhere']) {
-    test(`a resent unlock spares the owner's next hold: ${place}`, async ({ here, there, rival, proxy }) => {
+    test(`a resent unlock spares the owner's next hold: ${place}`, async ({
+      connectByProxy,
+      there,
+      rival,
+      proxy,
+      name,
+    }) => {
+      // The command timeout has to outlast the steps for which the reply is held back.
+      const here = connectByProxy({ commandTimeout: 20_000 }).getLock(name, OWNER);
       await here.isLocked();
       await (place === 'elsewhere' ? there : here).lock(LONG);
       // Whichever call frees the lock loses its reply.
@@ -305,28 +313,6 @@ describe.concurrent('processes', () => {
     await here.unlock();
     expect(await canTake(rival)).toBe(true);
   });
-
-  // Keeping even one hold per round would cost more than this.
-  // Compiling adds about 400 KB once. A hold that stayed would add hundreds of bytes each round.
-  const NOISE_IN_BYTES_PER_ROUND = 40;
-
-  for (const [title, lease, flows] of [
-    ['one flow, renewed', 0, 1],
-    ['many flows, renewed', 0, 20],
-    ['many flows, fixed', LONG, 20],
-  ]) {
-    test(`memory stays flat, here and in Redis, over 20,000 takes: ${title}`, { timeout: 60_000 }, async ({
-      run,
-      redis,
-      name,
-    }) => {
-      const program = run('take-again', name, lease, flows);
-      expect(Number(await program.nextLine())).toBeLessThan(NOISE_IN_BYTES_PER_ROUND);
-      const [key] = await redis.keysOf(name);
-      // First takes that overlap have a record each.
-      expect(await redis.server.admin.hlen(key)).toBeLessThan(flows + 10);
-    });
-  }
 });
 
 describe.concurrent('in groups and outages', () => {

@@ -1,4 +1,5 @@
 import { describe, expect } from 'vitest';
+import { withEveryLockType } from './support/faults.js';
 import { testOn } from './support/fixtures.js';
 import { lockTypes } from './support/lock-types.js';
 import { run } from './support/processes.js';
@@ -6,20 +7,24 @@ import { sleep } from './support/waiting.js';
 
 const test = testOn().extend({ run });
 
-for (const { title, leavesNoKey } of lockTypes.filter((type) => type.exclusive)) {
-  test(`three processes lose no update under a ${title}`, async ({ run, redis, name }) => {
-    const { admin } = redis.server;
-    const workers = [1, 2, 3].map(() => run('count', name, title));
+test.concurrent('three processes lose no update under any type of lock', async ({ run, redis, name }) => {
+  const { admin } = redis.server;
+  const types = lockTypes.filter((type) => type.exclusive);
+  const workers = [1, 2, 3].map(() => run('count', name));
+  for (const { title } of types) {
     for (const worker of workers) expect(await worker.nextLine()).toBe('ready');
-    await admin.rpush(`start:${name}`, 1, 2, 3);
+    await admin.rpush(`start:${name}/${title}`, 1, 2, 3);
+  }
 
-    expect(await Promise.all(workers.map((worker) => worker.exitCode))).toEqual([0, 0, 0]);
-    expect(await admin.get(`counter:${name}`)).toBe('300');
-    if (leavesNoKey) expect(await redis.keysOf(name)).toEqual([`counter:${name}`]);
-  });
-}
+  expect(await Promise.all(workers.map((worker) => worker.exitCode))).toEqual([0, 0, 0]);
+  for (const { title, leavesNoKey } of types) {
+    const counter = `counter:${name}/${title}`;
+    expect(await admin.get(counter), title).toBe('300');
+    if (leavesNoKey) expect(await redis.keysOf(`${name}/${title}`)).toEqual([counter]);
+  }
+});
 
-describe('a process exits by itself', () => {
+describe.concurrent('a process exits by itself', () => {
   test('after close, with holds and waiters open', async ({ run, name }) => {
     const program = run('close', name);
     expect(await program.nextLine()).toBe('CLIENT_CLOSED,CLIENT_CLOSED,CLIENT_CLOSED');
@@ -38,30 +43,27 @@ describe('a process exits by itself', () => {
 });
 
 describe.concurrent('when a process dies or hangs', () => {
-  for (const type of lockTypes) {
-    test(`its ${type.title} goes to a waiter`, async ({ run, client, name }) => {
-      const holder = run('hold', name, type.title);
-      expect(await holder.nextLine()).toBe('holding');
-      const rival = type.openRival(client, name);
-      expect(await rival.tryLock(1500)).toBe(false);
+  test('its lock of each type goes to a waiter', async ({ run, client, name }) => {
+    const holder = run('hold', name);
+    expect(await holder.nextLine()).toBe('holding');
+    const tryEach = (wait) => withEveryLockType(name, (type, name) => type.openRival(client, name).tryLock(wait));
+    expect(await tryEach(1500)).toEqual(lockTypes.map(() => false));
 
-      const waiter = rival.tryLock(10_000);
-      await holder.kill();
-      expect(await waiter).toBe(true);
-    });
-  }
+    const waiters = tryEach(10_000);
+    await holder.kill();
+    expect(await waiters).toEqual(lockTypes.map(() => true));
+  });
 
   test("a holder that wakes up late learns of its loss and frees nobody's lock", async ({ run, client, name }) => {
-    const holder = run('hold', name, 'plain lock');
+    const holder = run('hold', name);
     expect(await holder.nextLine()).toBe('holding');
     holder.freeze();
-    const lock = client.getLock(name);
-    await lock.lock();
+    await withEveryLockType(name, (type, name) => type.openRival(client, name).lock());
     holder.thaw();
 
-    expect(await holder.nextLine()).toBe('LOCK_LOST');
+    for (const { title } of lockTypes) expect(await holder.nextLine(), title).toBe('LOCK_LOST');
     expect(await holder.exitCode).toBe(0);
-    expect(await lock.isLocked()).toBe(true);
+    expect(await withEveryLockType(name, (type, name) => type.openRival(client, name).isLocked())).not.toContain(false);
   });
 
   test('its killed waiters are skipped at once', async ({ run, client, other, redis, name }) => {

@@ -8,7 +8,7 @@ import { canTake, criticalSection, recordEvents } from './support/observers.js';
 import { scene } from './support/topologies/scene.js';
 import { abortOf, failureOf, inParallel, sleep, until, watch } from './support/waiting.js';
 
-const test = testWithProxy({ maxConcurrency: 12 }).extend({
+const test = testWithProxy().extend({
   ...scene,
   admin: async ({ redis }, use) => use(redis.server.admin),
 });

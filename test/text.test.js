@@ -26,7 +26,7 @@ const PAIRS = [
 const ownersOf = async (client, name) => (await client.inspect(name)).holders.map(({ owner }) => owner);
 const untilWaiting = (client, name, count) => until(async () => (await client.inspect(name)).waiters.length === count);
 
-describe.concurrent.for(PAIRS)('$title', ({ one, another }) => {
+describe.concurrent.each(PAIRS)('$title', ({ one, another }) => {
   test.for(['getLock', 'getFencedLock', 'getSpinLock'])(
     'are two owners of %s',
     async (open, { client, other, name }) => {

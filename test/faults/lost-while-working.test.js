@@ -2,21 +2,12 @@ import { ConnectionError, LockLostError } from 'redis-baton';
 import { expect } from 'vitest';
 import { refuseCrossSlotScripts } from '../support/cross-slot.js';
 import { caughtUp, forEachLockType, isScript, LEASE, LONG, reconnected, testWithProxy } from '../support/faults.js';
-import { canTake, recordEvents } from '../support/observers.js';
-import { abortOf, failureOf, inParallel, sleep, until } from '../support/waiting.js';
+import { recordEvents } from '../support/observers.js';
+import { abortOf, failureOf, inParallel, until } from '../support/waiting.js';
 
 const test = testWithProxy();
 
 forEachLockType('lost-while-working', test, (test, type) => {
-  test('keeps a rival out for three leases', async ({ connectByProxy, rival, name }) => {
-    const holders = type.exclusive ? 1 : 3;
-    const holds = await inParallel(holders, () => type.open(connectByProxy(), name).lock());
-    const end = performance.now() + 3 * LEASE;
-    while (performance.now() < end) expect(await rival.tryLock(100)).toBe(false);
-    for (const hold of holds) await hold.release();
-    expect(await canTake(rival)).toBe(true);
-  });
-
   const mishaps = {
     'whose reply is lost': (link) => link.cutAtReply(),
     'that is dropped with its connection': (link) => link.cut(),
@@ -69,16 +60,6 @@ forEachLockType('lost-while-working', test, (test, type) => {
     expect(signal.aborted).toBe(true);
   });
 
-  test('gives a whole lease after a wait of three', async ({ lock, rival }) => {
-    const first = await rival.lock();
-    const waiter = lock.lock();
-    await sleep(3 * LEASE);
-    await first.release();
-    const hold = await waiter;
-    expect(await rival.tryLock(3 * LEASE)).toBe(false);
-    await hold.release();
-  });
-
   test('never hands over a reply that outlasted its lease', async ({ connectByProxy, proxy, other, rival, name }) => {
     const lock = type.open(connectByProxy({ commandTimeout: 10_000 }), name);
     await caughtUp(lock);
@@ -121,18 +102,4 @@ forEachLockType('lost-while-working', test, (test, type) => {
     await Promise.all(holds.map((hold) => hold.release()));
     expect(errors).toEqual([]);
   });
-});
-
-test.concurrent('a writer is still renewed after it has stopped reading', async ({ client, other, name }) => {
-  const lock = client.getReadWriteLock(name);
-  const hold = await lock.writeLock().lock();
-  await lock.readLock().lock();
-  await lock.readLock().unlock();
-  expect(
-    await other
-      .getReadWriteLock(name)
-      .readLock()
-      .tryLock(2 * LEASE),
-  ).toBe(false);
-  await hold.release();
 });

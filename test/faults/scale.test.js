@@ -1,20 +1,10 @@
 // These tests keep a core busy, so they run one at a time.
 import { expect } from 'vitest';
-import {
-  caughtUp,
-  durationOf,
-  LONG,
-  noKeyLeft,
-  ownServer,
-  reconnected,
-  SLACK,
-  testWithProxy,
-} from '../support/faults.js';
+import { caughtUp, durationOf, LONG, ownServer, reconnected, SLACK, testWithProxy } from '../support/faults.js';
 import { lockTypes } from '../support/lock-types.js';
-import { run } from '../support/processes.js';
 import { failureOf, inParallel, until } from '../support/waiting.js';
 
-const test = testWithProxy().extend({ run, redis: ownServer });
+const test = testWithProxy().extend({ redis: ownServer });
 const typeAt = (index) => lockTypes[index % lockTypes.length];
 
 test('waiters on 2,000 names all enter, over two connections', async ({ connectByProxy, proxy, other, name }) => {
@@ -50,23 +40,6 @@ test('100,000 waits that time out leave the key as it was', { timeout: 120_000 }
   expect(await durationOf(hold.release())).toBeLessThan(SLACK);
   expect(await redis.keysOf(name)).toEqual([]);
 });
-
-test('a million names leave no key and no memory behind', { timeout: 240_000 }, async ({ run, redis }) => {
-  const growth = Number(await run('many-names', '1000000').nextLine());
-  // Keeping as little as a pointer per name would cost more than this.
-  expect(growth).toBeLessThan(4_000_000);
-  await noKeyLeft(redis, '');
-});
-
-for (const outage of ['refuse', 'swallow']) {
-  test(`calls that gave up in an outage are not kept: ${outage}`, async ({ run, proxy }) => {
-    const program = run('outage', proxy.url);
-    expect(await program.nextLine()).toBe('ready');
-    proxy[outage]();
-    const bytesPerCall = Number(await program.nextLine());
-    expect(bytesPerCall).toBeLessThan(50);
-  });
-}
 
 test('calls that gave up in an outage are not sent afterwards', async ({ client, proxy, name }) => {
   await caughtUp(client.getLock(name));

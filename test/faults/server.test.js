@@ -1,5 +1,5 @@
 import { ConnectionError, LockLostError } from 'redis-baton';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import {
   COMMAND_TIMEOUT,
   caughtUp,
@@ -19,7 +19,8 @@ import { startProxy } from '../support/proxy.js';
 import { abortOf, failureOf, inParallel, sleep, until, watch } from '../support/waiting.js';
 
 // Starting a server blocks the event loop, which too many at once would do for a whole lease.
-const test = testWithProxy({ maxConcurrency: 8 }).extend({ redis: ownServer });
+vi.setConfig({ maxConcurrency: 8 });
+const test = testWithProxy().extend({ redis: ownServer });
 
 forEachLockType('server', test, (test, type) => {
   for (const [title, stop, resume] of [

@@ -1,6 +1,6 @@
 // What the fault tests share.
 import { createClient } from 'redis-baton';
-import { describe, vi } from 'vitest';
+import { describe } from 'vitest';
 import { standalone } from './deployments.js';
 import { testOn } from './fixtures.js';
 import { allTypes, lockTypes } from './lock-types.js';
@@ -24,9 +24,7 @@ export const isSubscribe = ([name]) => name === 'SUBSCRIBE';
  * - `connectByProxy(options?)`: a new client behind it, with a short lease and command timeout;
  * - `client`: one such client. `other` still has a sound link.
  */
-export function testWithProxy({ maxConcurrency = 24 } = {}) {
-  // These tests wait nearly all the time, so more of them than usual fit side by side.
-  vi.setConfig({ maxConcurrency });
+export function testWithProxy() {
   return testOn().extend({
     proxy: async ({ redis }, use) => {
       const proxy = await startProxy(redis.server.port);

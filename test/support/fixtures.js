@@ -3,6 +3,10 @@ import { createClient } from 'redis-baton';
 import { afterAll, beforeAll, beforeEach, test } from 'vitest';
 import { standalone } from './deployments.js';
 
+/** A new client of the running deployment `redis`. */
+export const clientOf = (redis, options) =>
+  (redis.createClient ?? createClient)(redis.target, { ...redis.options, ...options });
+
 /**
  * Runs a deployment for the enclosing suite, and returns a `test` that offers:
  * - `redis`: the running deployment;
@@ -27,7 +31,7 @@ export function testOn(deployment = standalone) {
     connect: async ({ redis }, use) => {
       const clients = [];
       await use((options) => {
-        const client = (redis.createClient ?? createClient)(redis.target, { ...redis.options, ...options });
+        const client = clientOf(redis, options);
         clients.push(client);
         return client;
       });

@@ -5,10 +5,12 @@ export { sleep };
 
 /** Resolves once `condition` holds. */
 export async function until(condition, timeout = 10_000) {
-  const deadline = performance.now() + timeout;
+  const start = performance.now();
   while (!(await condition())) {
-    if (performance.now() > deadline) throw new Error(`Still false after ${timeout} ms: ${condition}`);
-    await sleep(10);
+    const waited = performance.now() - start;
+    if (waited > timeout) throw new Error(`Still false after ${timeout} ms: ${condition}`);
+    // Less often the longer it takes, because many tests poll at once.
+    await sleep(Math.min(10 + waited / 10, 60));
   }
 }
 

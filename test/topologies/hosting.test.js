@@ -111,10 +111,10 @@ describe.concurrent('applications that share a server', () => {
   });
 });
 
-describe.concurrent.for([
+describe.concurrent.each([
   ['removed', ['WAIT', 'INFO', 'CONFIG'].flatMap((command) => ['--rename-command', command, ''])],
   ['forbidden', ['--user', 'baton', 'on', `>${LOGIN.password}`, '~*', '&*', '+@all', '-wait', '-info', '-config']],
-])('where WAIT, INFO and CONFIG are %s', ([how, args]) => {
+])('where WAIT, INFO and CONFIG are %s', (how, args) => {
   const urlOf = ({ url }) => (how === 'forbidden' ? withLogin(url) : url);
   const start = () => startServer({ args });
 

@@ -37,10 +37,11 @@ export function events(test, type) {
     expect(released.at(-1).held).toBeGreaterThan(80);
   });
 
-  test('emits nothing for a refused attempt', async ({ client, other, lock, rival }) => {
+  test('emits nothing for a refused attempt', async ({ client, connect, lock, name }) => {
+    const other = connect();
     const seen = ['acquired', 'released', 'lost', 'error'].map((event) => recordEvents(client, event));
     const theirs = recordEvents(other, 'acquired');
-    await rival.lock();
+    await type.openRival(other, name).lock();
     await forEveryMember(theirs);
     await lock.tryLock(20);
     expect(seen.flat()).toEqual([]);

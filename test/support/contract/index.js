@@ -1,5 +1,5 @@
-import { describe } from 'vitest';
-import { testOn } from '../fixtures.js';
+import { afterAll, describe } from 'vitest';
+import { clientOf, testOn } from '../fixtures.js';
 import { allTypes } from '../lock-types.js';
 import { acquiring } from './acquiring.js';
 import { closing } from './closing.js';
@@ -16,6 +16,7 @@ const topics = [acquiring, reentry, waiting, leases, losing, scopes, events, clo
 /**
  * Declares what every `Lock` promises, for each of `types` (see lock-types.js) on `deployment` (see deployments.js).
  * Besides the usual fixtures, a test gets `lock`, from `client`, and `rival`, which `lock` excludes, from `other`.
+ * The tests of one type share `other`.
  */
 export function describeLockContract(deployment, types = allTypes) {
   describe(`on ${deployment.title}`, () => {
@@ -24,7 +25,14 @@ export function describeLockContract(deployment, types = allTypes) {
     // Types run one after the other, which bounds how many tests share the event loop.
     for (const type of types) {
       describe(type.title, () => {
+        // Connecting is most of what a test costs, and rivals on different names do not meet.
+        let other;
+        afterAll(() => other?.close({ grace: 0 }));
         const test = testOnDeployment.extend({
+          other: async ({ redis }, use) => {
+            other ??= clientOf(redis);
+            await use(other);
+          },
           lock: async ({ client, name }, use) => use(type.open(client, name)),
           rival: async ({ other, name }, use) => use(type.openRival(other, name)),
         }).concurrent;

@@ -1,16 +1,12 @@
 // Runs one flow for many rounds, and prints how many bytes the heap grew by per round.
 import { createClient } from 'redis-baton';
+import { heapUsed } from '../heap.js';
 
 const [url, name, style] = process.argv.slice(2);
 const WARM_UP = 2000;
 const ROUNDS = 6000;
 const client = createClient(url);
 const lock = client.getLock(name);
-
-function heapUsed() {
-  globalThis.gc();
-  return process.memoryUsage().heapUsed;
-}
 
 // The calls are written out in the loop because a helper would end each round's chain of awaits.
 let before;

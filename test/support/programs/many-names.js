@@ -6,6 +6,8 @@ import { inParallel, sleep } from '../waiting.js';
 
 const [url, count] = process.argv.slice(2);
 const AT_ONCE = 1000;
+// The heap grows at first, while the code is being compiled.
+const WARM_UP = 30_000;
 const LEASE = 1000;
 const ABANDON_EVERY = 101;
 const types = lockTypes.filter((type) => type.leavesNoKey);
@@ -19,9 +21,13 @@ async function use(index) {
   else await (await lock.lock()).release();
 }
 
-await inParallel(AT_ONCE, (index) => use(Number(count) + index));
+async function useAll(from, to) {
+  for (let first = from; first < to; first += AT_ONCE) await inParallel(AT_ONCE, (index) => use(first + index));
+  await sleep(LEASE);
+}
+
+await useAll(0, WARM_UP);
 const before = heapUsed();
-for (let first = 0; first < count; first += AT_ONCE) await inParallel(AT_ONCE, (index) => use(first + index));
-await sleep(LEASE);
+await useAll(WARM_UP, WARM_UP + Number(count));
 console.log(heapUsed() - before);
 await client.close({ grace: 0 });

@@ -45,6 +45,10 @@ async function form(servers) {
   for (const [index, server] of servers.entries()) {
     if (index >= SHARDS) await eventually(() => ask(server, 'CLUSTER', 'REPLICATE', ids[index % SHARDS]));
   }
+  // Each greeting tells the replica's new role, which gossip would take seconds to spread.
+  for (const replica of servers.slice(SHARDS)) {
+    for (const { port } of servers) if (port !== replica.port) await replica.admin.cluster('MEET', HOST, port);
+  }
 }
 
 function operate(servers, replicas) {
