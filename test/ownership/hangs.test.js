@@ -109,7 +109,8 @@ describe.concurrent('no silent hang', () => {
           const holder = watch(elsewhere(() => holding(lock, () => through(() => lock.withLock(() => {})))));
           await until(() => holder.settled || warned().length > 0);
           if (holder.settled) await holder.done;
-          else if (form === 'withLock') expectBothWaysOut(warned()[0]);
+          // Bluebird runs the callbacks of all callers in one batch, in the context of the first.
+          else if (form === 'withLock' && title !== 'Bluebird') expectBothWaysOut(warned()[0]);
           else expect(warned()[0]).toContain('hold.run');
         });
       }

@@ -70,12 +70,11 @@ function describeType(test, type) {
   });
 
   if (type.pushesLoss) {
-    test('a holder that is forced out hears of it by message', ({ first, byMessage }) =>
-      byMessage(async ({ listener, name, hears }) => {
-        const hold = await type.open(listener, name).lock({ lease: 60_000 });
-        const reason = await hears(abortOf(hold.signal), () => type.open(first, name).forceUnlock());
-        expect(reason).toMatchObject({ code: 'LOCK_LOST' });
-      }));
+    test('a holder that is forced out is told, though it renews nothing', async ({ first, second, name }) => {
+      const hold = await type.open(second, name).lock({ lease: 600_000 });
+      await type.open(first, name).forceUnlock();
+      expect(await abortOf(hold.signal)).toMatchObject({ code: 'LOCK_LOST' });
+    });
   }
 
   // A multi-lock that is handed one member has to ask for the others.
