@@ -123,6 +123,8 @@ class Writer {
   }
 
   hidden(path, place, write = this.pickFrom(`${path}/how`, hiddenAwaits)) {
+    // Such a wait ends with the lease, which is longer than a run.
+    if (place.fixed) return '';
     this.mayHang ||= Boolean(place.held);
     return write(this.call(path, { ...place, sure: false, alone: false }));
   }

@@ -92,7 +92,7 @@ class Run {
   warned({ message }) {
     this.#warning = message;
     if (performance.now() - this.#startedAt < WARNING_DELAY) this.end('early warning', message);
-    else if (this.program.mayHang) this.end('warned');
+    else if (this.program.mayHang && this.#inside.size > 0) this.end('warned');
     // Otherwise the machine may just be slow, and then the program still ends.
   }
 
