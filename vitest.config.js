@@ -5,7 +5,8 @@ const ELSEWHERE = [...configDefaults.exclude, 'test/package/**', 'test/interop/*
 
 /** These files need a process of their own: they replace modules or clocks, watch the process, or call `vi.setConfig`. */
 const ISOLATED = [
-  'test/{memory-client,ownership,simulator}/**/*.test.js',
+  'test/memory-client/{client,other-types}.test.js',
+  'test/ownership/hangs.test.js',
   'test/{recipes,red-lock}.test.js',
   'test/faults/{server,wake-ups}.test.js',
   'test/topologies/replicas.test.js',

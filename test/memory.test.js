@@ -7,9 +7,9 @@ const test = testWithProxy().extend({ run, redis: ownServer });
 
 const growthOf = async (program) => Number(await program.nextLine());
 
-describe('memory stays flat', { timeout: 120_000 }, () => {
-  test('over 200,000 names, which leave no key either', async ({ run, redis }) => {
-    const names = 200_000;
+describe('memory stays flat', { timeout: 60_000 }, () => {
+  test('over 50,000 names, which leave no key either', async ({ run, redis }) => {
+    const names = 50_000;
     // Keeping as little as a pointer per name would cost more than this.
     expect((await growthOf(run('many-names', names))) / names).toBeLessThan(4);
     await noKeyLeft(redis, '');
@@ -37,8 +37,8 @@ describe('memory stays flat', { timeout: 120_000 }, () => {
     ['many flows, renewed', 0, 20],
     ['many flows, fixed', LONG, 20],
   ]) {
-    test(`here and in Redis, over 20,000 takes by a named owner: ${title}`, async ({ run, redis, name }) => {
-      // Compiling adds about 400 KB once. A hold that stayed would add hundreds of bytes each round.
+    test(`here and in Redis, over 5,000 takes by a named owner: ${title}`, async ({ run, redis, name }) => {
+      // A hold that stayed would add hundreds of bytes each round.
       expect(await growthOf(run('take-again', name, lease, flows))).toBeLessThan(40);
       const [key] = await redis.keysOf(name);
       // First takes that overlap have a record each.

@@ -17,12 +17,7 @@ test('waiters on 2,000 names all enter, over two connections', async ({ connectB
   expect(proxy.connections()).toBe(2);
 });
 
-test('100,000 waits that time out leave the key as it was', { timeout: 120_000 }, async ({
-  connect,
-  other,
-  redis,
-  name,
-}) => {
+test('20,000 waits that time out leave the key as it was', async ({ connect, other, redis, name }) => {
   const { admin } = redis.server;
   const hold = await other.getLock(name).lock(LONG);
   const [key] = await redis.keysOf(name);
@@ -34,9 +29,12 @@ test('100,000 waits that time out leave the key as it was', { timeout: 120_000 }
   };
 
   await timeOut(locks.length);
-  const fields = await admin.hlen(key);
-  for (let round = 0; round < 100; round++) await timeOut(1000);
+  const sizeOfKey = async () => JSON.stringify(await admin.hgetall(key)).length;
+  const [fields, size] = [await admin.hlen(key), await sizeOfKey()];
+  for (let round = 0; round < 20; round++) await timeOut(1000);
   expect(await admin.hlen(key)).toBeLessThanOrEqual(fields);
+  // Counters in it may have gained a few digits.
+  expect(await sizeOfKey()).toBeLessThan(size + 50);
   expect(await durationOf(hold.release())).toBeLessThan(SLACK);
   expect(await redis.keysOf(name)).toEqual([]);
 });

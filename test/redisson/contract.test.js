@@ -9,8 +9,9 @@ const inRedissonMode = (deployment) => ({
 
 const shared = allTypes.filter(({ title }) => !title.includes('spin'));
 
-describeLockContract(inRedissonMode(standalone), shared);
+describeLockContract(inRedissonMode(standalone), shared, { withClientTests: false });
 describeLockContract(
   inRedissonMode(cluster),
   shared.filter(({ title }) => /^(plain|read)/.test(title)),
+  { withClientTests: false },
 );

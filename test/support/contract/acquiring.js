@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { canTake, criticalSection } from '../observers.js';
 import { failureOf, inParallel } from '../waiting.js';
 
-export function acquiring(test, type) {
+export function acquiring(test, type, clientTest) {
   test('excludes a rival until it is unlocked, time after time', async ({ lock, rival }) => {
     for (let round = 0; round < 2; round++) {
       expect(await lock.tryLock()).toBe(true);
@@ -48,7 +48,7 @@ export function acquiring(test, type) {
     expect(error).toMatchObject({ name: 'NotHeldError', code: 'NOT_HELD', lockName: expect.stringContaining(name) });
   });
 
-  test('rejects an unlock too many', async ({ lock }) => {
+  clientTest('rejects an unlock too many', async ({ lock }) => {
     await lock.lock();
     await lock.unlock();
     await expect(lock.unlock()).rejects.toThrow(NotHeldError);
@@ -61,7 +61,7 @@ export function acquiring(test, type) {
     expect(await rival.tryLock()).toBe(false);
   });
 
-  test('ignores a repeated release, even once the lock is held again', async ({ lock, rival }) => {
+  clientTest('ignores a repeated release, even once the lock is held again', async ({ lock, rival }) => {
     const first = await lock.lock();
     await Promise.all([first.release(), first.release()]);
     const second = await lock.lock();

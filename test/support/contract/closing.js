@@ -2,7 +2,7 @@ import { BatonError, ClientClosedError } from 'redis-baton';
 import { expect } from 'vitest';
 import { abortOf, failureOf, watch } from '../waiting.js';
 
-export function closing(test, type) {
+export function closing(test, type, clientTest) {
   test('close rejects waiters and takes them out of the queue', async ({ client, lock, rival }) => {
     const hold = await rival.lock();
     const failures = Promise.all([lock.lock(), lock.tryLock(20_000)].map(failureOf));
@@ -18,7 +18,7 @@ export function closing(test, type) {
     expect(await rival.tryLock()).toBe(true);
   });
 
-  test('close refuses new work and can be repeated', async ({ client, lock }) => {
+  clientTest('close refuses new work and can be repeated', async ({ client, lock }) => {
     await lock.isLocked();
     await Promise.all([client.close(), client.close()]);
     await expect(lock.tryLock()).rejects.toThrow(ClientClosedError);

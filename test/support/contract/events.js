@@ -5,7 +5,7 @@ import { sleep, until } from '../waiting.js';
 
 const sortedByName = (events) => events.toSorted((a, b) => a.name.localeCompare(b.name));
 
-export function events(test, type) {
+export function events(test, type, clientTest) {
   const onePerMember = (name, fields) =>
     type.memberNames(name).map((member) => ({ name: member, mode: type.mode, ...fields }));
   const forEveryMember = (events) => until(() => events.length >= type.memberNames('').length);
@@ -25,7 +25,7 @@ export function events(test, type) {
     expect(lost).toEqual([]);
   });
 
-  test('reports how long it waited and held', async ({ client, lock, rival }) => {
+  clientTest('reports how long it waited and held', async ({ client, lock, rival }) => {
     const [acquired, released] = ['acquired', 'released'].map((event) => recordEvents(client, event));
     const hold = await rival.lock();
     const done = lock.withLock(() => sleep(100));
@@ -37,7 +37,7 @@ export function events(test, type) {
     expect(released.at(-1).held).toBeGreaterThan(80);
   });
 
-  test('emits nothing for a refused attempt', async ({ client, connect, lock, name }) => {
+  clientTest('emits nothing for a refused attempt', async ({ client, connect, lock, name }) => {
     const other = connect();
     const seen = ['acquired', 'released', 'lost', 'error'].map((event) => recordEvents(client, event));
     const theirs = recordEvents(other, 'acquired');
@@ -47,14 +47,16 @@ export function events(test, type) {
     expect(seen.flat()).toEqual([]);
   });
 
-  test('emits lost when a lease ends, though nobody watches the hold', async ({ client, lock, name }) => {
+  clientTest('emits lost when a lease ends, though nobody watches the hold', async ({ client, lock, name }) => {
     const lost = recordEvents(client, 'lost');
+    // On a slow first connection, one member of a group could lapse before the rest are taken.
+    await lock.isLocked();
     await lock.lock(300);
     await forEveryMember(lost);
     expect(sortedByName(lost)).toEqual(onePerMember(name, { error: expect.any(LockLostError) }));
   });
 
-  test('is not disturbed by a listener that throws', async ({ client, lock, rival }) => {
+  clientTest('is not disturbed by a listener that throws', async ({ client, lock, rival }) => {
     for (const event of ['acquired', 'released', 'error']) {
       client.on(event, () => {
         throw new Error(`faulty ${event} listener`);

@@ -17,8 +17,11 @@ const topics = [acquiring, reentry, waiting, leases, losing, scopes, events, clo
  * Declares what every `Lock` promises, for each of `types` (see lock-types.js) on `deployment` (see deployments.js).
  * Besides the usual fixtures, a test gets `lock`, from `client`, and `rival`, which `lock` excludes, from `other`.
  * The tests of one type share `other`.
+ *
+ * A topic declares with `clientTest` what the client decides alone, using only commands that its other tests send too.
+ * Those tests run on one server and on the memory backend, and other deployments leave them out.
  */
-export function describeLockContract(deployment, types = allTypes) {
+export function describeLockContract(deployment, types = allTypes, { withClientTests = true } = {}) {
   describe(`on ${deployment.title}`, () => {
     const testOnDeployment = testOn(deployment);
 
@@ -36,7 +39,7 @@ export function describeLockContract(deployment, types = allTypes) {
           lock: async ({ client, name }, use) => use(type.open(client, name)),
           rival: async ({ other, name }, use) => use(type.openRival(other, name)),
         }).concurrent;
-        for (const topic of topics) topic(test, type);
+        for (const topic of topics) topic(test, type, withClientTests ? test : () => {});
       });
     }
   });

@@ -12,8 +12,8 @@ export async function expectTimeToLive(lock, lease) {
   expect(left).toBeLessThan(lease + 1000);
 }
 
-export function leases(test, type) {
-  test('takes a lease in every form of call', async ({ lock }) => {
+export function leases(test, type, clientTest) {
+  clientTest('takes a lease in every form of call', async ({ lock }) => {
     expect(await lock.remainTimeToLive()).toBe(-2);
     for (const acquire of [
       () => lock.lock(HOUR),
@@ -32,7 +32,7 @@ export function leases(test, type) {
     expect(await lock.remainTimeToLive()).toBe(-2);
   });
 
-  test('has a 30 s lease by default', async ({ lock }) => {
+  clientTest('has a 30 s lease by default', async ({ lock }) => {
     await lock.lock();
     await expectTimeToLive(lock, 30_000);
   });
@@ -86,7 +86,7 @@ export function leases(test, type) {
     await expectTimeToLive(lock, HOUR);
   });
 
-  test('extend takes a unit, on the lock and on the hold', async ({ lock }) => {
+  clientTest('extend takes a unit, on the lock and on the hold', async ({ lock }) => {
     const hold = await lock.lock(10_000);
     await lock.extend(30, TimeUnit.SECONDS);
     await expectTimeToLive(lock, 30_000);

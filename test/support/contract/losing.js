@@ -2,7 +2,7 @@ import { BatonError, LockLostError } from 'redis-baton';
 import { expect } from 'vitest';
 import { abortOf, failureOf } from '../waiting.js';
 
-export function losing(test, type) {
+export function losing(test, type, clientTest) {
   test('a lapsing hold is told before a rival is granted', async ({ lock, rival, name }) => {
     const hold = await lock.lock(300);
     const { signal } = hold;
@@ -15,7 +15,7 @@ export function losing(test, type) {
     expect([hold.isValid(), lock.isHeld(), lock.getHoldCount()]).toEqual([false, false, 0]);
   });
 
-  test('a signal first read after the loss has aborted', async ({ lock, rival }) => {
+  clientTest('a signal first read after the loss has aborted', async ({ lock, rival }) => {
     const hold = await lock.lock(300);
     await rival.lock();
     expect(hold.signal.reason).toBeInstanceOf(LockLostError);
@@ -29,14 +29,14 @@ export function losing(test, type) {
     expect(next.isValid()).toBe(true);
   });
 
-  test('only the first release of a lost hold rejects', async ({ lock }) => {
+  clientTest('only the first release of a lost hold rejects', async ({ lock }) => {
     const hold = await lock.lock(300);
     await abortOf(hold.signal);
     await expect(hold.release()).rejects.toThrow(LockLostError);
     await expect(hold.release()).resolves.toBeUndefined();
   });
 
-  test('a lapsed hold cannot be extended, but the lock can be taken anew', async ({ lock }) => {
+  clientTest('a lapsed hold cannot be extended, but the lock can be taken anew', async ({ lock }) => {
     const lapsed = await lock.lock(300);
     await abortOf(lapsed.signal);
     expect(await failureOf(lapsed.extend(20_000))).toBeInstanceOf(LockLostError);

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { expectTimeToLive, HOUR, WATCHDOG } from './leases.js';
 
-export function reentry(test, type) {
+export function reentry(test, type, clientTest) {
   if (type.namedOwner) return;
 
   test('counts re-entries and is free only after the last unlock', async ({ lock, rival }) => {
@@ -21,7 +21,7 @@ export function reentry(test, type) {
     expect(await rival.tryLock()).toBe(true);
   });
 
-  test('stays locked when the outer hold is released before the inner', async ({ lock, rival }) => {
+  clientTest('stays locked when the outer hold is released before the inner', async ({ lock, rival }) => {
     const outer = await lock.lock();
     const inner = await lock.lock();
     await outer.release();
@@ -31,7 +31,7 @@ export function reentry(test, type) {
     expect(await rival.tryLock()).toBe(true);
   });
 
-  test('withLock re-enters through any object of the name', async ({ client, lock, rival, name }) => {
+  clientTest('withLock re-enters through any object of the name', async ({ client, lock, rival, name }) => {
     await lock.withLock(async () => {
       expect(await type.open(client, name).withLock(() => lock.getHoldCount(), { wait: 0 })).toBe(2);
       expect(await rival.tryLock()).toBe(false);
@@ -39,7 +39,7 @@ export function reentry(test, type) {
     expect(await rival.tryLock()).toBe(true);
   });
 
-  test('keeps renewing the outer hold after a short re-entry', async ({ connect, rival, name }) => {
+  clientTest('keeps renewing the outer hold after a short re-entry', async ({ connect, rival, name }) => {
     const lock = type.open(connect({ watchdogTimeout: WATCHDOG }), name);
     const outer = await lock.lock();
     await lock.lock(500);
@@ -48,7 +48,7 @@ export function reentry(test, type) {
     expect(outer.isValid()).toBe(true);
   });
 
-  test('renews a fixed hold only while a renewed re-entry is open', async ({ connect, rival, name }) => {
+  clientTest('renews a fixed hold only while a renewed re-entry is open', async ({ connect, rival, name }) => {
     const lock = type.open(connect({ watchdogTimeout: WATCHDOG }), name);
     await lock.lock(WATCHDOG);
     const inner = await lock.lock();

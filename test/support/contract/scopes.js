@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { canTake } from '../observers.js';
 import { abortOf, failureOf } from '../waiting.js';
 
-export function scopes(test) {
+export function scopes(test, _type, clientTest) {
   test('withLock holds the lock for the callback and gives its result', async ({ lock, rival }) => {
     const result = await lock.withLock(async (hold) => {
       expect(await rival.tryLock()).toBe(false);
@@ -17,7 +17,7 @@ export function scopes(test) {
     expect(await lock.withLock(() => 'not a promise')).toBe('not a promise');
   });
 
-  test('withLock releases when the callback throws or rejects', async ({ lock, rival }) => {
+  clientTest('withLock releases when the callback throws or rejects', async ({ lock, rival }) => {
     const error = new Error('out of stock');
     const throwing = () => {
       throw error;
@@ -28,18 +28,18 @@ export function scopes(test) {
     }
   });
 
-  test('withLock does not run the callback without the lock', async ({ lock, rival }) => {
+  clientTest('withLock does not run the callback without the lock', async ({ lock, rival }) => {
     await rival.lock();
     const calls = [];
     await expect(lock.withLock((hold) => calls.push(hold), { wait: 30 })).rejects.toThrow(LockTimeoutError);
     expect(calls).toEqual([]);
   });
 
-  test('withLock rejects when the hold was lost meanwhile', async ({ lock }) => {
+  clientTest('withLock rejects when the hold was lost meanwhile', async ({ lock }) => {
     await expect(lock.withLock(({ signal }) => abortOf(signal), { lease: 300 })).rejects.toThrow(LockLostError);
   });
 
-  test("withLock prefers the callback's error to the loss", async ({ lock }) => {
+  clientTest("withLock prefers the callback's error to the loss", async ({ lock }) => {
     const error = new Error('interrupted');
     const work = async ({ signal }) => {
       await abortOf(signal);
@@ -48,7 +48,7 @@ export function scopes(test) {
     expect(await failureOf(lock.withLock(work, { lease: 300 }))).toBe(error);
   });
 
-  test('await using releases at the end of the block', async ({ lock, rival }) => {
+  clientTest('await using releases at the end of the block', async ({ lock, rival }) => {
     {
       await using hold = await lock.lock();
       expect(await rival.tryLock()).toBe(false);
@@ -57,7 +57,7 @@ export function scopes(test) {
     expect(await rival.tryLock()).toBe(true);
   });
 
-  test('await using releases when the block throws', async ({ lock, rival }) => {
+  clientTest('await using releases when the block throws', async ({ lock, rival }) => {
     const error = new Error('out of stock');
     const work = async () => {
       await using _hold = await lock.lock();

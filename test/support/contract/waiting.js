@@ -10,7 +10,10 @@ const TIMER_SLACK = 5;
 /** What a refusal may take beyond the wait, round trips aside. */
 const LAST_TRY = 50;
 
-export function waiting(test, type) {
+export function waiting(test, type, clientTest) {
+  // The other forms send the same commands as one of these.
+  const testOf = (form) => (['lock()', 'tryLock(wait)'].includes(form) ? test : clientTest);
+
   for (const [form, acquire] of Object.entries({
     'lock()': (lock) => lock.lock(),
     'lock({ wait })': (lock) => lock.lock({ wait: 20_000 }),
@@ -18,7 +21,7 @@ export function waiting(test, type) {
     'tryLock(Infinity)': (lock) => lock.tryLock(Infinity),
     'tryLock(30, DAYS), beyond the range of a timer,': (lock) => lock.tryLock(30, TimeUnit.DAYS),
   })) {
-    test(`${form} waits for the holder to leave`, async ({ lock, rival }) => {
+    testOf(form)(`${form} waits for the holder to leave`, async ({ lock, rival }) => {
       const hold = await rival.lock();
       const waiter = watch(acquire(lock));
       await lock.isLocked();
@@ -37,7 +40,7 @@ export function waiting(test, type) {
     'tryLock(wait, unit)': (lock) => lock.tryLock(0.15, TimeUnit.SECONDS),
     'tryLock(wait, lease, unit)': (lock) => lock.tryLock(150_000, 9_000_000, TimeUnit.MICROSECONDS),
   })) {
-    test(`${form} is false once the wait is over`, async ({ lock, rival }) => {
+    testOf(form)(`${form} is false once the wait is over`, async ({ lock, rival }) => {
       await rival.lock();
       await caughtUp(lock);
       const start = performance.now();
@@ -52,7 +55,7 @@ export function waiting(test, type) {
     });
   }
 
-  test('lock({ wait }) rejects with LockTimeoutError', async ({ lock, rival, name }) => {
+  clientTest('lock({ wait }) rejects with LockTimeoutError', async ({ lock, rival, name }) => {
     await rival.lock();
     for (const wait of [0, 50]) {
       const error = await failureOf(lock.lock({ wait }));
@@ -87,7 +90,7 @@ export function waiting(test, type) {
     expect(await rival.tryLock()).toBe(true);
   });
 
-  test('a signal that has already aborted takes nothing', async ({ lock }) => {
+  clientTest('a signal that has already aborted takes nothing', async ({ lock }) => {
     const signal = AbortSignal.abort('too late');
     expect(await failureOf(lock.lock({ signal }))).toBe('too late');
     expect(await failureOf(lock.tryLock({ signal }))).toBe('too late');
@@ -114,7 +117,7 @@ export function waiting(test, type) {
     expect(await rival.tryLock(5000)).toBe(true);
   });
 
-  test('the signal has no say once the lock is granted', async ({ lock, rival }) => {
+  clientTest('the signal has no say once the lock is granted', async ({ lock, rival }) => {
     const controller = new AbortController();
     const hold = await lock.lock({ signal: controller.signal });
     controller.abort();
@@ -123,7 +126,7 @@ export function waiting(test, type) {
   });
 
   // Node never collects an AbortSignal.any() signal that still has a listener.
-  test('leaves no listener on the signal', async ({ lock }) => {
+  clientTest('leaves no listener on the signal', async ({ lock }) => {
     const { signal } = new AbortController();
     await lock.withLock(() => {}, { signal });
     expect(getEventListeners(signal, 'abort')).toEqual([]);

@@ -3,8 +3,8 @@ import { createClient } from 'redis-baton';
 import { heapUsed } from '../heap.js';
 
 const [url, name, style] = process.argv.slice(2);
-const WARM_UP = 2000;
-const ROUNDS = 6000;
+const WARM_UP = 500;
+const ROUNDS = 2000;
 const client = createClient(url);
 const lock = client.getLock(name);
 

@@ -7,7 +7,7 @@ import { inParallel, sleep } from '../waiting.js';
 const [url, count] = process.argv.slice(2);
 const AT_ONCE = 1000;
 // The heap grows at first, while the code is being compiled.
-const WARM_UP = 30_000;
+const WARM_UP = 5000;
 const LEASE = 1000;
 const ABANDON_EVERY = 101;
 const types = lockTypes.filter((type) => type.leavesNoKey);

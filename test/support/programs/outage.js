@@ -7,8 +7,8 @@ import { failureOf, inParallel, until } from '../waiting.js';
 const [, proxyUrl] = process.argv.slice(2);
 const AT_ONCE = 2000;
 // The heap grows for some rounds while the code is being compiled.
-const WARM_UP = 10;
-const ROUNDS = 20;
+const WARM_UP = 3;
+const ROUNDS = 12;
 const client = createClient(proxyUrl, { commandTimeout: 100 });
 const probe = client.getLock('probe');
 

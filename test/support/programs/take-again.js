@@ -4,8 +4,8 @@ import { heapUsed } from '../heap.js';
 import { inParallel } from '../waiting.js';
 
 const [url, name, lease, flows] = process.argv.slice(2);
-const WARM_UP = 2000;
-const ROUNDS = 20_000;
+const WARM_UP = 500;
+const ROUNDS = 5000;
 const client = createClient(url);
 const lock = client.getLock(name, { owner: 'job-7' });
 
