@@ -2,8 +2,8 @@ import { BaseSequencer } from 'vitest/node';
 
 /** The slowest files, then the slow ones. One that started late would run on alone after the rest. */
 const SLOW = [
-  /memory\.test|contract-cluster|redisson\/contract|lost-while-working|replicas|red-lock|wake-ups|faults\/server/,
-  /contract|faults\/|failover|topologies\/targets|examples|processes|cli\/run|model|chaos|simulator|generated/,
+  /generated|memory\.test|contract-cluster|redisson\/contract|lost-while-working|wake-ups/,
+  /contract|faults\/|topologies\/|released\/|red-lock|examples|processes|cli\/run|model|chaos|simulator|inspect|fairness/,
 ];
 
 /** Vitest goes by the times of the last run, and a fresh checkout has none. */
