@@ -31,7 +31,8 @@ export default defineConfig({
     maxWorkers: 6,
     maxConcurrency: 12,
     sequence: { sequencer: SlowFirst },
-    execArgv: ['--min-semi-space-size=16'],
+    // Fewer collections, and no helper threads that compete with other workers.
+    execArgv: ['--min-semi-space-size=32', '--max-semi-space-size=32', '--single-threaded-gc'],
     testTimeout: 30_000,
     hookTimeout: 30_000,
     dangerouslyIgnoreUnhandledErrors: false,

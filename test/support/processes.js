@@ -4,7 +4,7 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 
 // Optimised code and discarded bytecode would move the heap by more than a small leak does in a short run.
-const NODE_FLAGS = ['--expose-gc', '--max-opt=1', '--no-flush-bytecode', '--single-threaded-gc'];
+const NODE_FLAGS = ['--expose-gc', '--max-opt=1', '--no-flush-bytecode', '--single-threaded'];
 
 /**
  * A fixture: `run(program, ...args)` starts a file of programs/ against the test's Redis.

@@ -1,6 +1,7 @@
 import { BatonError, ClientClosedError } from 'redis-baton';
 import { expect } from 'vitest';
 import { abortOf, failureOf, watch } from '../waiting.js';
+import { WATCHDOG } from './leases.js';
 
 export function closing(test, type, clientTest) {
   test('close rejects waiters and takes them out of the queue', async ({ client, lock, rival }) => {
@@ -51,12 +52,12 @@ export function closing(test, type, clientTest) {
   if (type.namedOwner) return;
 
   test('close signals an open hold and keeps it alive until it is released', async ({ connect, rival, name }) => {
-    const client = connect({ watchdogTimeout: 900 });
+    const client = connect({ watchdogTimeout: WATCHDOG });
     const hold = await type.open(client, name).lock();
     const closed = watch(client.close({ grace: 600_000 }));
 
     expect(await abortOf(hold.signal)).toBeInstanceOf(ClientClosedError);
-    expect(await rival.tryLock(1200)).toBe(false);
+    expect(await rival.tryLock((WATCHDOG * 4) / 3)).toBe(false);
     expect(closed.settled).toBe(false);
 
     await hold.release();

@@ -4,7 +4,7 @@ import { failureOf, sleep, until } from '../waiting.js';
 
 export const HOUR = 3_600_000;
 // Short enough to outlast in a test, long enough for a renewal on a busy machine.
-export const WATCHDOG = 900;
+export const WATCHDOG = 1500;
 
 export async function expectTimeToLive(lock, lease) {
   const left = await lock.remainTimeToLive();

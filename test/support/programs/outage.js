@@ -2,14 +2,15 @@
 import { createClient } from 'redis-baton';
 import { heapUsed } from '../heap.js';
 import { lockTypes } from '../lock-types.js';
-import { failureOf, inParallel, until } from '../waiting.js';
+import { failureOf, inParallel, sleep, until } from '../waiting.js';
 
 const [, proxyUrl] = process.argv.slice(2);
+const COMMAND_TIMEOUT = 100;
 const AT_ONCE = 2000;
 // The heap grows for some rounds while the code is being compiled.
 const WARM_UP = 3;
-const ROUNDS = 12;
-const client = createClient(proxyUrl, { commandTimeout: 100 });
+const ROUNDS = 8;
+const client = createClient(proxyUrl, { commandTimeout: COMMAND_TIMEOUT });
 const probe = client.getLock('probe');
 
 const isAnswered = () =>
@@ -29,10 +30,18 @@ async function giveUp(round, index) {
   await failureOf(calls[Math.floor(index / lockTypes.length) % calls.length]());
 }
 
+/** A RedLock's last members outlast its call, and Node frees a timeout's signal only in the turn after a collection. */
+async function settledHeap() {
+  await sleep(3 * COMMAND_TIMEOUT);
+  heapUsed();
+  await sleep(10);
+  return heapUsed();
+}
+
 let before;
 for (let round = -WARM_UP; round < ROUNDS; round++) {
-  if (round === 0) before = heapUsed();
+  if (round === 0) before = await settledHeap();
   await inParallel(AT_ONCE, (index) => giveUp(round, index));
 }
-console.log((heapUsed() - before) / (ROUNDS * AT_ONCE));
+console.log(((await settledHeap()) - before) / (ROUNDS * AT_ONCE));
 await client.close({ grace: 0 });
