@@ -4,6 +4,8 @@ import { fileURLToPath } from 'node:url';
 import { until } from '../support/waiting.js';
 
 export const CLI = fileURLToPath(new URL('../../dist/esm/cli.js', import.meta.url));
+// Optimising code that runs once costs a quarter of a short process's CPU time.
+const NODE_FLAGS = ['--max-opt=1', '--single-threaded'];
 
 /**
  * Returns a function that starts the command against `url`, and kills what is left when the test ends.
@@ -27,7 +29,7 @@ export function batonAt(url, { onTestFinished }) {
     onTestFinished(() => child.kill('SIGKILL'));
     return state;
   };
-  const baton = (...args) => start(process.execPath, [CLI, ...args]);
+  const baton = (...args) => start(process.execPath, [...NODE_FLAGS, CLI, ...args]);
   /** Runs it under util-linux's script(1), whose stdin is the keyboard and whose stdout is the screen. */
   baton.onTerminal = (...args) => {
     const words = [process.execPath, CLI, ...args].map((word) => `'${word.replaceAll("'", `'\\''`)}'`);
