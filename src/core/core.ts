@@ -28,9 +28,8 @@ export class Core extends Channel {
 
   acquire(spec: LockSpec, options: AcquireOptions, owner: Callback<Lease> & LeaseOwner): Request {
     if (this.closing) throw new ClientClosedError(spec.name);
-    const queue = this.#queues[spec.name] ?? new LocalQueue(this, this.#queues, spec);
+    const queue = this.#queues[spec.name] ?? new LocalQueue(this, this.#queues, spec, true);
     const request = new Request(this, queue, spec, options, owner, owner);
-    this.#queues[spec.name] = queue;
     queue.add(request);
     return request;
   }
@@ -45,7 +44,7 @@ export class Core extends Channel {
   ): ConditionWaiter {
     if (this.closing) throw new ClientClosedError(spec.name);
     // A queue of its own, because it may be granted out of turn with the client's other requests.
-    const queue = new LocalQueue(this, this.#queues, spec);
+    const queue = new LocalQueue(this, this.#queues, spec, false);
     const waiter = new ConditionWaiter(this, queue, { ...spec, fair: true }, options, callback, owner);
     waiter.park(condition, () => callback.parked());
     queue.add(waiter);

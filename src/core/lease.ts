@@ -137,12 +137,13 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
     });
   }
 
-  /** Ends this lease, and gives the next one what the backend granted. */
-  passOn(place: string, issue: (grant: Grant) => void): void {
+  /** Ends this lease, and returns what the backend granted, for the next one. That must be issued at once. */
+  passOn(place: string): Grant {
     const { exchange, deadline, grantedAt, token } = this;
     this.state = 'released';
-    issue({ exchange, deadline, grantedAt, token, place });
-    this.end('released');
+    this.channel.scheduler.clear(this);
+    this.unlink();
+    return { exchange, deadline, grantedAt, token, place };
   }
 
   /** Ends it here, and leaves it to run out in the backend. */

@@ -34,12 +34,14 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
   requests = 0;
   private checkInAt = NEVER;
 
-  /** It takes itself out of `queues` when it is empty. */
+  /** One that `isListed` stands in `queues` until it is empty. */
   constructor(
     private readonly channel: Channel,
     private readonly queues: Queues,
     spec: LockSpec,
+    private readonly isListed: boolean,
   ) {
+    if (isListed) queues[spec.name] = this;
     this.name = spec.name;
     this.watch = channel.backend.watch?.(spec);
   }
@@ -72,9 +74,9 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
   grant(request: Request, grant: Grant): void {
     const { channel, queues, name } = this;
     // A condition's waiter has a queue of its own, but its lease belongs with the others.
-    queues[name] ??= new LocalQueue(channel, queues, request.spec);
-    const lease = new Lease(channel, queues[name], request.spec, request.options, request.owner, grant);
-    queues[name].leases.push(lease);
+    const home = this.isListed ? this : (queues[name] ?? new LocalQueue(channel, queues, request.spec, true));
+    const lease = new Lease(channel, home, request.spec, request.options, request.owner, grant);
+    home.leases.push(lease);
     request.cancel();
     request.callback.granted(lease);
   }
@@ -91,7 +93,7 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
     this.checkInAt = NEVER;
     this.channel.scheduler.clear(this);
     this.watch?.end();
-    if (this.queues[this.name] === this) delete this.queues[this.name];
+    if (this.isListed) delete this.queues[this.name];
   }
 
   pass(lease: Lease, time: number): boolean {
@@ -102,7 +104,7 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
     const heir = isNext ? head : lease.spec.fair ? undefined : (this.representative ?? this.local?.first);
     if (!heir || !this.isPassable(heir)) return false;
     if (heir.options.lease !== lease.options.lease || heir.options.renewed !== lease.options.renewed) return false;
-    lease.passOn(isNext ? (heir.exchange?.id ?? '') : lease.place, (grant) => this.grant(heir, grant));
+    this.grant(heir, lease.passOn(isNext ? (heir.exchange?.id ?? '') : lease.place));
     return true;
   }
 
@@ -155,7 +157,8 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
     if (!next || this.representative) return;
     const lease = this.leases.last;
     const passableUntil = lease && !lease.spec.fair ? this.turnEnd(lease) : 0;
-    if (passableUntil > 0 && this.channel.scheduler.now() < passableUntil) {
+    const { scheduler } = this.channel;
+    if (passableUntil > 0 && (scheduler.dueAt(this) === passableUntil || scheduler.now() < passableUntil)) {
       this.ringBy(passableUntil);
       return;
     }

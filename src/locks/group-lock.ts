@@ -49,7 +49,7 @@ export abstract class GroupLock extends BaseLock {
 
   /** Not those of a partial set that is still being gathered. */
   owners(): Owner[] {
-    return this.members.flatMap((member) => member.owners()).filter((owner) => owner.holds.last?.parent);
+    return this.members.flatMap((member) => member.owners()).filter((owner) => owner.holds.at(-1)?.parent);
   }
 }
 

@@ -1,7 +1,6 @@
 import type { Cancellable } from '../core/acquire.js';
 import { type DeadlockError, LockTimeoutError } from '../errors.js';
 import { type Abortable, cancelOnAbort, reasonOf, stopWatching } from '../support/abort.js';
-import { ListNode } from '../support/list.js';
 import { ignore, NativePromise } from '../support/promises.js';
 import { NEVER } from '../support/time.js';
 import type { Flow, FlowEntry } from './context/flow.js';
@@ -29,17 +28,12 @@ export type Reader = (given: readonly unknown[]) => Arguments;
 /** What an attempt's promise gives. A `nullable` hold is null if refused, and a `scoped` one is for `withLock`. */
 export type Answer = 'boolean' | 'hold' | 'nullable' | 'scoped';
 
-/** What an attempt needs only until it is answered. */
-interface Pending {
-  resolve(value: unknown): void;
-  reject(reason: unknown): void;
-  request: Cancellable | undefined;
-  signal: AbortSignal | undefined;
-}
+const NOT_READ: Arguments = { wait: 0, lease: 0, signal: undefined };
 
 /** One call that tries to take a lock, and afterwards its function's record of how that went. */
-export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, HoldParent, PastAttempt, Abortable {
+export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAttempt, Abortable {
   flow: Flow | undefined = undefined;
+  waitingAt = 0;
   place = -1;
   levelAtStart = 0;
   /** Its hold, until that is released. */
@@ -48,9 +42,11 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
   inside: BaseHold | undefined = undefined;
   startedAt = 0;
   state: PastAttempt['state'] = 'pending';
-  lease = 0;
-  private wait = 0;
-  private pending: Pending | undefined = undefined;
+  given = NOT_READ;
+  // These are dropped once it is answered, because a hold may last long.
+  private resolve: ((value: never) => void) | undefined = undefined;
+  private reject: ((reason: unknown) => void) | undefined = undefined;
+  private request: Cancellable | undefined = undefined;
   private endTrace: ((loss: Error | undefined) => void) | undefined = undefined;
   private readonly followed: boolean;
 
@@ -58,7 +54,6 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
     readonly lock: Lockable,
     private readonly answer: Answer,
   ) {
-    super();
     this.followed = answer !== 'scoped' && lock.followsCaller;
   }
 
@@ -74,6 +69,7 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
   start<Value>(read: Reader, given: readonly unknown[]): Promise<Value> {
     const { lock } = this;
     const { monitor } = lock;
+    monitor.add(this);
     monitor.attempts.begin();
     if (this.followed) monitor.flows.begin();
     lock.history.add(this.followed ? this : undefined);
@@ -81,12 +77,13 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
     const enclosing = running?.context || currentScope() ? findBearingOn(lock, running) : undefined;
     this.inside = enclosing?.[0]?.hold;
     let promise = new NativePromise<Value>((resolve, reject) => {
-      this.pending = { resolve, reject, request: undefined, signal: undefined };
+      this.resolve = resolve;
+      this.reject = reject;
     });
-    const pending = this.pending as Pending;
-    if (waiting.hasSubscribers || holding.hasSubscribers) this.trace(pending);
+    if (waiting.hasSubscribers || holding.hasSubscribers) this.trace();
     try {
-      const { wait, lease, signal } = read(given);
+      this.given = read(given);
+      const { wait, lease, signal } = this.given;
       const startedAt = monitor.scheduler.now();
       const options = {
         startedAt,
@@ -95,18 +92,14 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
         renewed: lease === 0,
       };
       this.startedAt = startedAt;
-      this.wait = wait;
-      this.lease = lease;
-      monitor.waiting.push(this);
       if (signal?.aborted) throw reasonOf(signal);
       if (signal) cancelOnAbort(signal, this);
-      pending.signal = signal;
       if (enclosing && this.inside) {
         const nested = new NestedRequest(lock, enclosing, options, wait === NEVER && !signal, this);
-        pending.request = nested;
+        this.request = nested;
         promise = nested.start(promise);
       } else {
-        pending.request = lock.acquire(options, undefined, this);
+        this.request = lock.acquire(options, undefined, this);
       }
     } catch (error) {
       this.failed(error);
@@ -118,8 +111,7 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
   }
 
   granted(hold: BaseHold): void {
-    const pending = this.settle();
-    if (!pending) {
+    if (this.state !== 'pending') {
       hold.discard();
       return;
     }
@@ -128,19 +120,18 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
     // A named owner may take a lock endlessly and release it once, so its holds are not kept track of.
     if (hold instanceof NamedHold) this.end('ended');
     else hold.attachTo(this);
-    pending.resolve(this.answer === 'boolean' || hold);
+    this.settle(this.resolve, this.answer === 'boolean' || hold);
     if (hold.ended) this.holdEnded(hold);
   }
 
   refused(): void {
-    const pending = this.fail();
-    if (this.answer === 'boolean') pending?.resolve(false);
-    else if (this.answer === 'nullable') pending?.resolve(null);
-    else pending?.reject(new LockTimeoutError(this.lock.name, this.wait));
+    if (this.answer === 'boolean' || this.answer === 'nullable')
+      this.fail(this.resolve, this.answer === 'boolean' ? false : null);
+    else this.failed(new LockTimeoutError(this.lock.name, this.given.wait));
   }
 
   failed(error: unknown): void {
-    this.fail()?.reject(error);
+    this.fail(this.reject, error);
   }
 
   waitsForItself(error: DeadlockError): void {
@@ -149,9 +140,9 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
   }
 
   cancel(reason: unknown): void {
-    const pending = this.fail();
-    pending?.request?.cancel();
-    pending?.reject(reason);
+    const { request } = this;
+    this.failed(reason);
+    request?.cancel();
   }
 
   /**
@@ -160,9 +151,10 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
    */
   accepts(entry: FlowEntry, distance: number): boolean {
     const earlier = entry as Attempt;
-    const isSameCall = earlier.answer === this.answer && earlier.wait === this.wait && earlier.lease === this.lease;
+    const { wait, lease } = this.given;
+    const isSameCall = earlier.answer === this.answer && earlier.given.wait === wait && earlier.given.lease === lease;
     const returns = (earlier.flow as Flow).level - earlier.levelAtStart;
-    return !(isSameCall && this.answer === 'boolean' && this.lease > 0 && distance > 0 && distance <= returns);
+    return !(isSameCall && this.answer === 'boolean' && lease > 0 && distance > 0 && distance <= returns);
   }
 
   holdEnded(hold: BaseHold): void {
@@ -178,16 +170,16 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
   }
 
   /** The traces begin in the caller's async context, so that a span finds its parent. */
-  private trace(pending: Pending): void {
-    const { resolve, reject } = pending;
+  private trace(): void {
+    const { resolve, reject } = this;
     const answered = new NativePromise((resolveTrace, rejectTrace) => {
-      pending.resolve = (value) => {
+      this.resolve = (value) => {
         resolveTrace(value);
-        resolve(value);
+        resolve?.(value);
       };
-      pending.reject = (reason) => {
+      this.reject = (reason) => {
         rejectTrace(reason);
-        reject(reason);
+        reject?.(reason);
       };
     });
     traceWait(this.lock.name, answered);
@@ -200,18 +192,18 @@ export class Attempt extends ListNode<Waiting> implements Caller, FlowEntry, Hol
     }, ignore);
   }
 
-  private settle(): Pending | undefined {
-    const { pending } = this;
-    this.pending = undefined;
-    this.unlink();
-    if (pending?.signal) stopWatching(pending.signal, this);
-    return pending;
+  private settle(answer: ((value: never) => void) | undefined, value: unknown): void {
+    const { signal } = this.given;
+    this.resolve = this.reject = this.request = undefined;
+    this.lock.monitor.remove(this);
+    if (signal) stopWatching(signal, this);
+    answer?.(value as never);
   }
 
-  private fail(): Pending | undefined {
-    const pending = this.settle();
-    if (pending) this.end('failed');
-    return pending;
+  private fail(answer: ((value: never) => void) | undefined, value: unknown): void {
+    if (this.state !== 'pending') return;
+    this.end('failed');
+    this.settle(answer, value);
   }
 
   private end(state: 'failed' | 'ended'): void {

@@ -87,7 +87,7 @@ export class ConditionWait implements Callback<Lease>, Abortable {
     const isTold = error instanceof LockLostError || error instanceof ClientClosedError;
     const how = 'it could not be had back after waiting at a condition';
     const loss = isTold ? error : new LockLostError(this.owner.lock.name, how, { cause: error });
-    if (this.state === 'suspended' && this.owner.holds.size > 0) this.owner.lost(loss);
+    if (this.state === 'suspended' && this.owner.holds.length > 0) this.owner.lost(loss);
     this.state = 'over';
     this.reject(error);
   }

@@ -7,8 +7,8 @@ export interface PastAttempt {
   readonly state: 'pending' | 'failed' | 'holding' | 'ended';
   /** Its hold, until that is released. */
   readonly hold: BaseHold | undefined;
-  /** 0 if it is renewed. */
-  readonly lease: number;
+  /** A lease of 0 is renewed. */
+  readonly given: { readonly lease: number };
   readonly flow: { readonly state: string } | undefined;
 }
 
@@ -42,7 +42,7 @@ export class History {
   /** For a caller whose `isHeld()` is false. If that guards an `unlock()` in a callback, the hold would leak in silence. */
   warnIfOutOfReach(): void {
     const { latest } = this;
-    if (this.warned || latest?.lease !== 0 || latest.flow?.state !== 'ended' || !latest.hold?.isValid()) return;
+    if (this.warned || latest?.given.lease !== 0 || latest.flow?.state !== 'ended' || !latest.hold?.isValid()) return;
     this.warned = true;
     const problem = 'isHeld() is false here, although this object has a hold that belongs to no running function';
     warn(

@@ -2,7 +2,6 @@ import { inspect } from 'node:util';
 import { NotHeldError } from '../errors.js';
 import { checkFunction, limitArguments } from '../support/checks.js';
 import { readExtension, type TimeUnit } from '../support/durations.js';
-import { ListNode } from '../support/list.js';
 import { ignore, NativePromise } from '../support/promises.js';
 import { outsideContext } from './context/detached.js';
 import type { Held } from './context/held.js';
@@ -57,7 +56,7 @@ export interface HoldParent {
 let lastOrder = 0;
 
 /** What every kind of hold shares. */
-export abstract class BaseHold extends ListNode<BaseHold> implements Hold, Held {
+export abstract class BaseHold implements Hold, Held {
   /** Rises with every hold, so that of two nested holds the inner one has the higher. */
   readonly order = ++lastOrder;
   // These are written by this class alone.
@@ -69,9 +68,7 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold, Held 
   private reason: Error | undefined = undefined;
   private controller: AbortController | undefined = undefined;
 
-  constructor(readonly lock: HoldSource) {
-    super();
-  }
+  constructor(readonly lock: HoldSource) {}
 
   abstract isValid(): boolean;
   /** Leaves it to the lease that it has. */
@@ -153,7 +150,6 @@ export abstract class BaseHold extends ListNode<BaseHold> implements Hold, Held 
 
   markReleased(): void {
     this.ended = this.released = true;
-    this.unlink();
     this.parent?.holdEnded(this);
   }
 

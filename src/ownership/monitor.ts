@@ -1,7 +1,6 @@
 import type { Alarm, Scheduler } from '../core/scheduler.js';
 import type { Reporter } from '../events.js';
 import { warn } from '../support/describe.js';
-import { List, type ListNode } from '../support/list.js';
 import { startHooks, stopHooks } from './context/hooks.js';
 import { stopScopes } from './context/scope.js';
 import type { Owner } from './owner.js';
@@ -14,7 +13,9 @@ const PATIENCE = 5000;
 const MOST_WARNED = 1000;
 
 /** An attempt that has not been answered. */
-export interface Waiting extends ListNode<Waiting> {
+export interface Waiting {
+  /** Where the monitor lists it. The monitor owns this field. */
+  waitingAt: number;
   readonly startedAt: number;
   readonly lock: { owners(): Owner[] };
 }
@@ -68,12 +69,11 @@ export class Usage {
 export class Monitor implements Alarm {
   position = -1;
   readonly background = true;
-  /** Oldest first. */
-  readonly waiting = new List<Waiting>();
   /** Every attempt, until its hold has ended. */
   readonly attempts = new Usage(SCOPES, () => this.#start());
   /** Those that need the promise hooks. */
   readonly flows = new Usage(HOOKS, () => this.#start());
+  readonly #waiting: Waiting[] = [];
   readonly #stalled = new WeakSet<Owner>();
   readonly #abandoned = new WeakSet<object>();
   readonly #warnedNames = new Set<string>();
@@ -88,9 +88,19 @@ export class Monitor implements Alarm {
     this.#period = Math.min(500, watchdogTimeout / 4);
   }
 
+  add(attempt: Waiting): void {
+    attempt.waitingAt = this.#waiting.push(attempt) - 1;
+  }
+
+  remove(attempt: Waiting): void {
+    const last = this.#waiting.pop() as Waiting;
+    if (last !== attempt) this.#waiting[attempt.waitingAt] = last;
+    last.waitingAt = attempt.waitingAt;
+  }
+
   ring(time: number): void {
     const soonest = Math.min(PATIENCE, this.watchdogTimeout);
-    for (let attempt = this.waiting.first; attempt && time - attempt.startedAt >= soonest; attempt = attempt.next) {
+    for (const attempt of this.#waiting.filter(({ startedAt }) => time - startedAt >= soonest)) {
       for (const owner of attempt.lock.owners()) this.#review(owner, attempt, time);
     }
     this.attempts.review(time);
@@ -119,7 +129,7 @@ export class Monitor implements Alarm {
     }
     if (blockedFor < PATIENCE || !owner.renewed || owner.lease.named) return;
     const waited = `has kept another caller of this client waiting for ${Math.round(blockedFor / 1000)} s`;
-    const hold = owner.holds.last;
+    const hold = owner.holds.at(-1);
     if (hold?.parent?.abandoned) {
       // Once for all the members of a multi-lock or RedLock.
       if (this.#abandoned.has(hold.parent)) return;

@@ -9,16 +9,16 @@ import { LockHold, Owner, type SingleSource } from './owner.js';
  * the owner's list only if someone has to be told of its end. Otherwise it finds that out when it is asked.
  */
 export class NamedHold extends LockHold {
-  declare readonly owner: NamedOwner;
+  private listed = false;
 
   override get signal(): AbortSignal {
-    if (this.isValid()) this.owner.holds.push(this);
+    if (this.isValid()) this.enlist();
     return super.signal;
   }
 
   override attachTo(parent: HoldParent): void {
     super.attachTo(parent);
-    this.owner.holds.push(this);
+    this.enlist();
   }
 
   /** No task holds it, so it is in nobody's context. */
@@ -29,6 +29,11 @@ export class NamedHold extends LockHold {
     if (!this.ended && !lease.isValid())
       this.lose(lease.loss ?? new LockLostError(this.name, 'its owner has unlocked it'));
     return !this.ended;
+  }
+
+  private enlist(): void {
+    if (!this.listed) this.owner.holds.push(this);
+    this.listed = true;
   }
 }
 
@@ -49,17 +54,18 @@ export class NamedOwner extends Owner {
     if (!valid) return NativePromise.reject(hold.loss);
     if (unused && --this.takings > 0) {
       hold.stopRenewing();
+      this.holds = this.holds.filter((other) => other !== hold);
       return NativePromise.resolve();
     }
     const released = this.release(this.lock.core.scheduler.now(), !unused);
-    for (const other of this.holds.toArray()) other.isValid();
+    for (const other of this.holds.splice(0)) other.isValid();
     return released;
   }
 
   protected override addHold(lock: SingleSource, renewed: boolean): LockHold {
     this.takings++;
     this.latest = super.addHold(lock, renewed, NamedHold);
-    this.latest.unlink();
+    this.holds.pop();
     return this.latest;
   }
 }

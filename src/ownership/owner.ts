@@ -5,7 +5,6 @@ import type { Lease, LeaseOwner } from '../core/lease.js';
 import { ClientClosedError, ConnectionError, NotHeldError } from '../errors.js';
 import { modeOf, type Reporter } from '../events.js';
 import { limitArguments } from '../support/checks.js';
-import { List } from '../support/list.js';
 import { NativePromise, RESOLVED } from '../support/promises.js';
 import { BaseHold, type HoldSource } from './hold.js';
 
@@ -68,7 +67,7 @@ export class Owner implements Callback<Lease>, LeaseOwner {
   /** When it was given its lease. */
   since = 0;
   /** The open holds, oldest first. */
-  readonly holds = new List<BaseHold>();
+  holds: LockHold[] = [];
   private renewers = 0;
   private writers = 0;
   private siblings: Set<Sibling> | undefined = undefined;
@@ -86,7 +85,7 @@ export class Owner implements Callback<Lease>, LeaseOwner {
   }
 
   get reads(): boolean {
-    return this.holds.size > this.writers;
+    return this.holds.length > this.writers;
   }
 
   /** Its first lease, or the one after a wait at a condition. */
@@ -95,11 +94,13 @@ export class Owner implements Callback<Lease>, LeaseOwner {
     const { renewed, startedAt } = lease.options;
     this.callback = this.endWait = undefined;
     this.lease = lease;
-    this.since = lock.core.scheduler.now();
+    // A lease that was passed on is a few ms old, which matters only to listeners.
+    const isHeard = lock.reporter.wants('acquired') || lock.reporter.wants('released');
+    this.since = isHeard ? lock.core.scheduler.now() : lease.grantedAt;
     if (callback) callback.granted(this.addHold(lock, renewed));
     else if (!this.renewed) lease.renewTo(0);
-    if (!lock.reporter.wants('acquired')) return;
-    lock.reporter.report('acquired', { name: lock.name, mode: modeOf(lock.spec), waited: this.since - startedAt });
+    if (isHeard)
+      lock.reporter.report('acquired', { name: lock.name, mode: modeOf(lock.spec), waited: this.since - startedAt });
   }
 
   refused(): void {
@@ -114,13 +115,13 @@ export class Owner implements Callback<Lease>, LeaseOwner {
     const { reporter, name, spec } = this.lock;
     this.endWait = undefined;
     for (const sibling of this.siblings ?? []) sibling.goOn(error);
-    for (const hold of this.holds.toArray()) hold.lose(error);
+    for (const hold of [...this.holds]) hold.lose(error);
     reporter.report('lost', { name, mode: modeOf(spec), error });
   }
 
   closing(error: Error): void {
     for (const sibling of this.siblings ?? []) sibling.goOn(error);
-    for (const hold of this.holds.toArray()) hold.abort(error);
+    for (const hold of [...this.holds]) hold.abort(error);
   }
 
   dropRenewer(): void {
@@ -129,12 +130,12 @@ export class Owner implements Callback<Lease>, LeaseOwner {
 
   /** Whether a hold is open that conflicts with a new one, and is neither among `outer` nor around them. */
   hasSibling(outer: readonly LockHold[], exclusive: boolean): boolean {
-    for (let hold = this.holds.last; hold && (exclusive || this.writers > 0); hold = hold.previous) {
-      const conflicts = exclusive || (hold as LockHold).exclusive;
-      const isOuter = outer.includes(hold as LockHold);
+    for (let at = this.holds.length - 1; at >= 0 && (exclusive || this.writers > 0); at--) {
+      const hold = this.holds[at] as LockHold;
+      const isOuter = outer.includes(hold);
       // A writer enters only when every older hold is around it, and a reader when every older writer is.
-      if (isOuter && (!exclusive || (hold as LockHold).exclusive)) return false;
-      if (conflicts && !isOuter) return true;
+      if (isOuter && (!exclusive || hold.exclusive)) return false;
+      if (!isOuter && (exclusive || hold.exclusive)) return true;
     }
     return false;
   }
@@ -173,11 +174,13 @@ export class Owner implements Callback<Lease>, LeaseOwner {
     const { lease, endWait } = this;
     const time = this.lock.core.scheduler.now();
     const valid = lease.isValid(time);
+    if (this.holds.at(-1) === hold) this.holds.pop();
+    else this.holds.splice(this.holds.indexOf(hold), 1);
     if (hold.exclusive) this.writers--;
     hold.markReleased();
     if (endWait && this.writers === 0) endWait(new NotHeldError(this.lock.name));
     if (this.siblings) this.admitSiblings(this.siblings);
-    if (this.holds.size === 0 && (valid || lease.loss)) return this.release(time);
+    if (this.holds.length === 0 && (valid || lease.loss)) return this.release(time);
     if (hold.loss) return NativePromise.reject(hold.loss);
     hold.stopRenewing();
     return valid && hold.exclusive && this.writers === 0 ? lease.downgrade() : RESOLVED;
@@ -222,7 +225,9 @@ export class Owner implements Callback<Lease>, LeaseOwner {
 
   protected addHold(lock: SingleSource, renewed: boolean, kind = LockHold): LockHold {
     const hold = new kind(lock, this, renewed);
-    this.holds.push(hold);
+    // An array that is pushed to makes room for 16 more.
+    if (this.holds.length === 0) this.holds = [hold];
+    else this.holds.push(hold);
     if (hold.exclusive) this.writers++;
     if (renewed) this.renewers++;
     return hold;

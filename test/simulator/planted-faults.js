@@ -8,7 +8,7 @@ export const PLANTED_FAULTS = {
     patches: [
       {
         file: 'core/local-queue.ts',
-        from: "lease.passOn(isNext ? (heir.exchange?.id ?? '') : lease.place, (grant) => this.grant(heir, grant));",
+        from: "this.grant(heir, lease.passOn(isNext ? (heir.exchange?.id ?? '') : lease.place));",
         to: `if (isNext) lease.place = heir.exchange?.id ?? '';
           lease.spec = heir.spec;
           lease.owner = heir.owner;

@@ -3,10 +3,9 @@
 
 import v8 from 'node:v8';
 import { ignore, RESOLVED } from '../../support/promises.js';
-import { NEVER } from '../../support/time.js';
 import { Flow, type FlowEntry } from './flow.js';
 import { Job, resumeIn, returnThrough } from './job.js';
-import { dropSubscriber, infoOf, Note, noteAwait, PromiseInfo, SETTLED } from './promise-info.js';
+import { dropSubscriber, infoOf, noteAwait, PromiseInfo, readNote, SETTLED, writeNote } from './promise-info.js';
 import { currentScope } from './scope.js';
 
 /** The note on the jobs that this module queues. */
@@ -81,18 +80,18 @@ function subscribe(promise: object, parent: object): void {
   if (parent === root || parent === subscriber) root = undefined;
   subscriber = promise;
   subscribedTo = parent;
-  let note = Note.read(parent);
+  let note = readNote(parent);
   if (note && note !== SETTLED && !(note instanceof PromiseInfo)) {
     // A first subscriber that has one of its own may be a wrapper: see `dropSubscriber`.
-    const further = Note.read(note);
+    const further = readNote(note);
     note = further === SETTLED ? undefined : further ? infoOf(parent) : note;
   }
-  if (!note) Note.write(parent, promise);
+  if (!note) writeNote(parent, promise);
   const known = note instanceof PromiseInfo ? note : undefined;
   if (!known && !root && !job?.context) return;
 
   const info = new PromiseInfo();
-  Note.write(promise, info);
+  writeNote(promise, info);
   info.combinator = root && infoOf(root, 'tracked');
   info.parent = known;
   info.immediate = known ? known.settled : note === SETTLED;
@@ -101,7 +100,7 @@ function subscribe(promise: object, parent: object): void {
     known.second ??= info;
   } else if (known) {
     known.next = info;
-    known.subscribedAt = Math.min(known.subscribedAt, info.order);
+    known.subscribedAt ||= info.order;
     if (known.returned && known.returned.state !== 'joining') returnThrough(known, known.returned);
   }
   job?.made(info, 'subscribed');
@@ -109,24 +108,24 @@ function subscribe(promise: object, parent: object): void {
 
 /** `await 5` wraps the 5 in a promise whose parent is the function's own, and which settles at once. */
 function unsubscribe(wrapper: object, parent: object): void {
-  const note = Note.read(parent);
-  const info = Note.read(wrapper);
+  const note = readNote(parent);
+  const info = readNote(wrapper);
   subscriber = undefined;
-  if (note === wrapper) Note.write(parent, undefined);
+  if (note === wrapper) writeNote(parent, undefined);
   if (!(note instanceof PromiseInfo && info instanceof PromiseInfo)) return;
   info.wraps = note;
   if (note.next !== info) return;
-  note.subscribedAt = NEVER;
+  note.subscribedAt = 0;
   job?.reopen(note);
 }
 
 function settled(promise: object): void {
   if (promise === root) root = formerRoot;
   else if (promise === subscriber) unsubscribe(promise, subscribedTo as object);
-  const note = Note.read(promise);
+  const note = readNote(promise);
   if (!(note instanceof PromiseInfo || job?.context)) {
     // A promise that is kept must not keep the whole chain that follows it.
-    if (note) Note.write(promise, SETTLED);
+    if (note) writeNote(promise, SETTLED);
     return;
   }
   const info = infoOf(promise);
@@ -145,7 +144,7 @@ function settled(promise: object): void {
 function before(promise: object): void {
   if (unseen && job) endUnseenJob(unseen, job, promise);
   root = formerRoot = subscriber = subscribedTo = job = undefined;
-  const info = Note.read(promise);
+  const info = readNote(promise);
   if (!(info instanceof PromiseInfo)) return;
   dropSubscriber(info);
   // This job links it to the promise that its callback returned, so that callback has not ended yet.
@@ -186,7 +185,7 @@ function queueAhead(info: PromiseInfo): void {
 function queue(callback: () => void): void {
   const interrupted = switchJob(undefined);
   root = undefined;
-  Note.write(RESOLVED.then(callback), OURS);
+  writeNote(RESOLVED.then(callback), OURS);
   job = interrupted;
 }
 

@@ -1,4 +1,3 @@
-import { NEVER } from '../../support/time.js';
 import type { Flow } from './flow.js';
 
 /** How many of the promises that its job made before it are considered as a subscriber's function. */
@@ -19,7 +18,8 @@ export class PromiseInfo {
   next: PromiseInfo | undefined = undefined;
   /** The subscriber that is first if `next` turns out to be none. See `dropSubscriber`. */
   second: PromiseInfo | undefined = undefined;
-  subscribedAt = NEVER;
+  /** The order of its first subscriber; 0 if it has had none. */
+  subscribedAt = 0;
   settled = false;
   /** The subscriber whose `resolves` it is. */
   link: PromiseInfo | undefined = undefined;
@@ -72,7 +72,7 @@ export function rootsBefore(subscriber: PromiseInfo): PromiseInfo[] {
   const roots: PromiseInfo[] = [];
   let root = subscriber.below;
   for (let seen = 0; root && seen < MOST_CALLERS; seen++, root = root.below) {
-    if (root.settled || root.subscribedAt <= subscriber.order) continue;
+    if (root.settled || (root.subscribedAt > 0 && root.subscribedAt <= subscriber.order)) continue;
     // A function's `await` is the last thing that it does before it returns its promise.
     const { lastInside } = root;
     const hasLaterAwait =
@@ -116,42 +116,38 @@ export function continueFrom(earlier: PromiseInfo, subscriber: PromiseInfo): voi
   subscriber.callers = callers ? [...callers, ...roots].slice(0, MOST_CALLERS) : null;
 }
 
-// A constructor that returns another object puts its class's private fields on that object. Unlike a symbol, they
-// do not show when a promise is printed or compared, and they can be put on a frozen one.
-function Stamp(target: object): object {
-  return target;
-}
-
 /** The note on a promise that has settled and has no info. */
 export const SETTLED = {};
 
+const NOTE = Symbol('baton');
+
 /** What is kept on a promise: its info, or else just its first subscriber. */
-export class Note extends (Stamp as unknown as new (target: object) => object) {
-  #value: object | undefined;
+export function readNote(promise: object): object | undefined {
+  return (promise as { [NOTE]?: object })[NOTE];
+}
 
-  static read(promise: object): object | undefined {
-    return #value in promise ? promise.#value : undefined;
-  }
-
-  static write(promise: object, value: object | undefined): void {
-    (#value in promise ? promise : new Note(promise)).#value = value;
+export function writeNote(promise: object, note: object | undefined): void {
+  try {
+    (promise as { [NOTE]?: object })[NOTE] = note;
+  } catch {
+    // The promise is frozen. An error in a hook would end the process.
   }
 }
 
 export function infoOf(promise: object, origin: PromiseInfo['origin'] = 'untracked'): PromiseInfo {
-  const note = Note.read(promise);
+  const note = readNote(promise);
   if (note instanceof PromiseInfo) return note;
   const info = new PromiseInfo();
   info.origin = origin;
   info.settled = note === SETTLED;
-  Note.write(promise, info);
+  writeNote(promise, info);
   // A chain of `then`s can be long, so this does not recurse.
   for (let at = info, next = note; next && next !== SETTLED; ) {
-    const after = Note.read(next);
+    const after = readNote(next);
     if (after === SETTLED) break;
     at.next = after instanceof PromiseInfo ? after : new PromiseInfo();
     at.next.parent = at;
-    Note.write(next, at.next);
+    writeNote(next, at.next);
     at = at.next;
     next = after instanceof PromiseInfo ? undefined : after;
   }
