@@ -24,8 +24,15 @@ export class Scheduler {
   /** The total time for which the process could not have read a reply. It is not held against the backend. */
   stalledFor = 0;
   readonly #heap = new Heap<Alarm>();
+  /**
+   * Alarms that are not due before the timer wakes, in no order, with their times. Most are cleared before that, and
+   * so never pay for the heap. The one at index `i` has the position `-2 - i`.
+   */
+  readonly #later: Alarm[] = [];
+  readonly #laterAt: number[] = [];
   #timer: Timer | undefined;
   #wakeAt = NEVER;
+  #sleepsLong = false;
   #awaited = 0;
 
   constructor(readonly clock: Clock) {
@@ -38,20 +45,34 @@ export class Scheduler {
       this.clear(alarm);
       return;
     }
-    const isFirstAwaited = alarm.position < 0 && !alarm.background && this.#awaited++ === 0;
-    this.#heap.set(alarm, dueAt);
-    if (dueAt < this.#wakeAt || (isFirstAwaited && this.#wakeAt > this.now() + LONGEST_SLEEP)) this.#sleep();
+    if (alarm.position !== -1) this.clear(alarm);
+    alarm.position = -1 - this.#later.push(alarm);
+    this.#laterAt.push(dueAt);
+    const isFirstAwaited = !alarm.background && this.#awaited++ === 0;
+    if (dueAt < this.#wakeAt || (isFirstAwaited && this.#sleepsLong)) this.#sleep();
     else if (isFirstAwaited) this.#timer?.keepAlive?.(true);
   }
 
   clear(alarm: Alarm): void {
-    if (alarm.position < 0) return;
-    this.#heap.remove(alarm);
+    const { position } = alarm;
+    if (position === -1) return;
+    if (position >= 0) {
+      this.#heap.remove(alarm);
+    } else {
+      const last = this.#later.pop() as Alarm;
+      const dueAt = this.#laterAt.pop() as number;
+      if (last !== alarm) {
+        this.#later[-2 - position] = last;
+        this.#laterAt[-2 - position] = dueAt;
+        last.position = position;
+      }
+      alarm.position = -1;
+    }
     if (!alarm.background && --this.#awaited === 0) this.#timer?.keepAlive?.(false);
   }
 
   dueAt(alarm: Alarm): number {
-    return this.#heap.keyOf(alarm) ?? NEVER;
+    return (alarm.position < -1 ? this.#laterAt[-2 - alarm.position] : this.#heap.keyOf(alarm)) ?? NEVER;
   }
 
   at(dueAt: number, ring: (time: number) => void, background = false): Alarm {
@@ -69,15 +90,23 @@ export class Scheduler {
 
   /** Drops every alarm. */
   reset(): void {
-    for (let alarm = this.#heap.first; alarm; alarm = this.#heap.first) {
+    for (let alarm = this.#first(); alarm; alarm = this.#first()) {
       this.clear(alarm);
       if (alarm.mustRing) alarm.ring(this.now());
     }
     this.#sleep();
   }
 
+  #first(): Alarm | undefined {
+    for (let alarm = this.#later.pop(); alarm; alarm = this.#later.pop()) {
+      alarm.position = -1;
+      this.#heap.set(alarm, this.#laterAt.pop() as number);
+    }
+    return this.#heap.first;
+  }
+
   #sleep(): void {
-    const { first } = this.#heap;
+    const first = this.#first();
     this.#timer?.cancel();
     this.#timer = undefined;
     this.#wakeAt = NEVER;
@@ -85,6 +114,7 @@ export class Scheduler {
     const time = this.now();
     const delay = Math.min(Math.max(this.dueAt(first) - time, 0), this.#awaited > 0 ? LONGEST_SLEEP : LONGEST_DELAY);
     this.#wakeAt = time + delay;
+    this.#sleepsLong = delay > LONGEST_SLEEP;
     this.#timer = this.clock.setTimer(this.#wake, delay);
     if (this.#awaited === 0) this.#timer.keepAlive?.(false);
   }
@@ -95,8 +125,9 @@ export class Scheduler {
     if (late > LONGEST_SLEEP) this.stalledFor += late;
     // Alarms that are set meanwhile need no timer of their own.
     this.#wakeAt = Number.NEGATIVE_INFINITY;
+    this.#sleepsLong = false;
     for (let rung = 0; rung < MOST_PER_TURN; rung++) {
-      const alarm = this.#heap.first;
+      const alarm = this.#first();
       if (!alarm || this.dueAt(alarm) > time) break;
       this.clear(alarm);
       alarm.ring(time);

@@ -115,7 +115,7 @@ export class Monitor implements Alarm {
   }
 
   #start(): boolean {
-    if (!this.#closed && this.position < 0) this.scheduler.set(this, this.scheduler.now() + this.#period);
+    if (!this.#closed && this.position === -1) this.scheduler.set(this, this.scheduler.now() + this.#period);
     return !this.#closed;
   }
 

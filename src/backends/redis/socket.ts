@@ -6,6 +6,8 @@ import { isPermanent, withoutSecrets } from './failures.js';
 
 const BEAT_PERIOD = 1000;
 const AS_TEXT = { replyEncoding: 'utf8' } as const;
+const FEW_ARGUMENTS = 32;
+const LENGTH_LINES = Array.from({ length: 256 }, (_, length) => ['\r\n$', length, '\r\n'].join(''));
 const CLOSED = new Error('The connection was closed');
 
 /** Baton decides for itself what is sent again and when, so ioredis must not queue, resend or rewrite anything. */
@@ -39,6 +41,14 @@ const PLAIN_CONNECTION = {
   sentinelRetryStrategy: () => null,
   sentinelReconnectStrategy: () => 1000,
 } as const;
+
+/** ioredis counts the bytes of each argument by itself, which is a tenth of the cost of a busy client. */
+function encodeIfAscii(request: Command, args: readonly string[]): void {
+  let text = `*${args.length + 1}\r\n$${request.name.length}\r\n${request.name}`;
+  for (const arg of args) text += (LENGTH_LINES[arg.length] ?? `\r\n$${arg.length}\r\n`) + arg;
+  text += '\r\n';
+  if (Buffer.byteLength(text) === text.length) request.toWritable = () => text;
+}
 
 export interface SocketUser {
   /** Prepares each new connection. A rejection drops it. */
@@ -125,6 +135,7 @@ export class Socket {
     const request = new Command(command, [], AS_TEXT);
     // Given to the constructor, each argument would be flattened and converted.
     request.args = args;
+    if (args.length > FEW_ARGUMENTS) encodeIfAscii(request, args);
     (this.#redis.sendCommand(request) as Promise<unknown>).then(
       (reply) => {
         this.#unanswered--;
