@@ -18,7 +18,7 @@ export class ConditionWaiter extends Request {
     this.state = 'joining';
     this.exchange = new Exchange(this.channel, this.spec, this);
     this.exchange.send({ verb: 'park', condition, lease, pushedLease: Math.min(lease, this.channel.watchdogTimeout) });
-    this.exchange.limit();
+    this.exchange.startTimeout();
   }
 
   /** Moves it to the queue. Resolves to whether a signal had done that already. */

@@ -78,7 +78,7 @@ export class Core extends Channel {
   /** Ends what goes on in the background. A named owner's leases are left to run out. */
   stop(): void {
     this.stopped = true;
-    for (const lease of this.#leases(true)) lease.stopRenewing();
+    for (const lease of this.#leases(true)) lease.leaveToRunOut();
     for (const exchange of this.exchanges()) {
       if (exchange.finishBy !== undefined) exchange.failed(new ClientClosedError(exchange.spec.name));
     }

@@ -94,11 +94,11 @@ export class Exchange implements Sender, Alarm {
   }
 
   /** The command under way fails once the backend has been silent about it for `commandTimeout`. */
-  limit(): void {
+  startTimeout(): void {
     this.ring(0);
   }
 
-  /** Sends its last command, which `handler` waits for as long as `limit` says. */
+  /** Sends its last command, which `handler` waits for as long as `startTimeout` says. */
   finish(command: Command, handler: Handler, time: number, persistUntil: number): void {
     const { channel } = this;
     this.handler = handler;

@@ -1,4 +1,4 @@
-import { ClientClosedError, KeyClashError, LockLostError } from '../errors.js';
+import { ClientClosedError, KeyClashError, LockLostError, NotHeldError } from '../errors.js';
 import { ListNode } from '../support/list.js';
 import { NativePromise, RESOLVED } from '../support/promises.js';
 import { type AcquireOptions, marginOf } from './acquire.js';
@@ -102,7 +102,7 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
   /** Makes it last at least `lease` from now. With `fenced`, it gets a token if it has none. */
   async extend(lease: number, fenced = false): Promise<void> {
     const askedAt = this.channel.scheduler.now();
-    if (!this.isValid(askedAt)) throw this.loss;
+    if (!this.isValid(askedAt)) throw this.loss ?? new NotHeldError(this.spec.name);
     this.asGranted = false;
     this.fenced ||= fenced;
     this.unanswered++;
@@ -152,7 +152,7 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
   }
 
   /** Sends nothing more for it. Its owner is still told when it lapses. */
-  stopRenewing(): void {
+  leaveToRunOut(): void {
     this.exchange.withdraw();
     this.renewal = 0;
     if (this.isValid()) this.setAlarm();
@@ -222,7 +222,7 @@ export class Lease extends ListNode<Lease> implements Handler, Alarm {
 
   private setAlarm(): void {
     const { deadline, renewal } = this;
-    // Rounded, so that leases granted at about the same time are renewed in one call.
+    // When about a third has passed. Rounded, so that leases granted at about the same time are renewed in one call.
     const step = renewal / 120;
     this.channel.scheduler.set(this, renewal ? Math.floor((deadline - renewal * 0.65) / step) * step : deadline);
   }

@@ -69,12 +69,12 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
     if (this.state === 'local') this.state = 'joining';
     this.exchange ??= new Exchange(channel, this.spec, this);
     this.exchange.send({ verb: 'acquire', lease, pushedLease: Math.min(lease, channel.watchdogTimeout), last, group });
-    if (last) this.exchange.limit();
+    if (last) this.exchange.startTimeout();
   }
 
   /** The wait is over. */
   ring(): void {
-    if (this.exchange?.delivery) this.exchange.limit();
+    if (this.exchange?.delivery) this.exchange.startTimeout();
     else this.verify();
   }
 

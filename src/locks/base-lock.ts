@@ -1,12 +1,11 @@
 import { inspect } from 'node:util';
 import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
-import { NotHeldError } from '../errors.js';
 import { Attempt } from '../ownership/attempt.js';
 import { History } from '../ownership/history.js';
 import type { BaseHold, Hold, HoldSource } from '../ownership/hold.js';
 import type { Inside, Lockable, SelfWait } from '../ownership/lockable.js';
 import type { Monitor } from '../ownership/monitor.js';
-import { ownHolds, releaseOwnHold, validHolds } from '../ownership/own-hold.js';
+import { changeOwnHold, validHolds } from '../ownership/own-hold.js';
 import type { LockHold, Owner } from '../ownership/owner.js';
 import { withHold } from '../ownership/with-hold.js';
 import { limitArguments } from '../support/checks.js';
@@ -52,14 +51,11 @@ export abstract class BaseLock implements Lock, Lockable {
   }
 
   unlock(): Promise<void> {
-    return releaseOwnHold(this);
+    return changeOwnHold(this);
   }
 
   async extend(lease: unknown, unit?: unknown): Promise<void> {
-    const checked = readExtension(lease, unit);
-    const [own] = ownHolds(this, 1);
-    if (!own) throw new NotHeldError(this.name);
-    await own.hold.extend(checked);
+    await changeOwnHold(this, readExtension(lease, unit));
   }
 
   isHeld(): boolean {

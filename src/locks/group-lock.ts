@@ -43,7 +43,7 @@ export abstract class GroupLock extends BaseLock {
 
   findSelfWait(inside: Inside): SelfWait | undefined {
     const found = this.members.flatMap((member) => member.findSelfWait(inside) ?? []);
-    // The member that leaves too few others decides.
+    // A RedLock can do without a minority, so this is the first member beyond that.
     return found.sort((a, b) => Number(b.certain) - Number(a.certain))[this.members.length - this.needed];
   }
 

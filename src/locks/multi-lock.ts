@@ -46,7 +46,7 @@ function arrange(given: readonly unknown[], lockOf: (name: string) => BaseLock):
     for (let at = index - 1; locks[at]?.name === lock.name; at--) {
       const earlier = locks[at] as BaseLock;
       if (!overlap(earlier, lock)) continue;
-      if (specOf(earlier)?.owner === specOf(lock)?.owner) return false;
+      if (singleSpec(earlier)?.owner === singleSpec(lock)?.owner) return false;
       throw new TypeError(`A multi-lock cannot hold ${quote(lock.name)} for two owners at once.`);
     }
     return true;
@@ -55,11 +55,11 @@ function arrange(given: readonly unknown[], lockOf: (name: string) => BaseLock):
 
 /** Of two members on one lock, the stronger stands for both. */
 function strengthOf(lock: BaseLock): number {
-  const spec = specOf(lock);
+  const spec = singleSpec(lock);
   return Number(!spec?.weight) + Number(spec?.fenced ?? false);
 }
 
-function specOf(lock: BaseLock): LockSpec | undefined {
+function singleSpec(lock: BaseLock): LockSpec | undefined {
   return lock instanceof SingleLock ? lock.spec : undefined;
 }
 

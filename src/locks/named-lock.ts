@@ -33,11 +33,12 @@ export class NamedLock extends SingleLock {
   }
 
   override async unlock(): Promise<void> {
-    const loss = this.latest?.isValid() || this.latest?.released ? undefined : this.latest?.loss;
+    const own = this.latest?.isValid() ? this.latest : undefined;
+    const loss = this.latest?.released ? undefined : this.latest?.loss;
     this.latest = undefined;
     try {
       // Through this client's own hold where there is one, so that renewal stops even in an outage.
-      const hold = this.findOwner()?.anyHold;
+      const hold = own ?? this.findOwner()?.anyHold;
       if (!hold) throw loss ?? new NotHeldError(this.name);
       await hold.release();
     } catch (error) {
@@ -59,7 +60,7 @@ export class NamedLock extends SingleLock {
   }
 
   override currentHold(): BaseHold | undefined {
-    return this.findOwner()?.anyHold;
+    return this.latest?.isValid() ? this.latest : this.findOwner()?.anyHold;
   }
 
   /** A spin lock's value is its owner's name, which only that owner knows to be a lock's. */

@@ -13,6 +13,8 @@ const UNANSWERED: Outcome = {};
 /** The try that an acquisition is at. */
 export class Round implements Cancellable {
   number = 0;
+  /** What this round has taken so far. */
+  held: BaseHold[] = [];
   private cancelled = false;
   private interrupt: (() => void) | undefined = undefined;
 
@@ -48,6 +50,7 @@ export class Round implements Cancellable {
   cancel(): void {
     this.cancelled = true;
     this.interrupt?.();
+    for (const hold of this.held) hold.discard();
   }
 
   async repeat(until: number, tryOnce: (round: Round) => Promise<BaseHold | undefined>): Promise<BaseHold | undefined> {
@@ -55,6 +58,7 @@ export class Round implements Cancellable {
     const longest = LONGEST_PAUSE * (1 + scheduler.clock.random());
     while (!this.cancelled) {
       this.number++;
+      this.held = [];
       try {
         const hold = await tryOnce(this);
         if (hold && this.cancelled) hold.discard();

@@ -99,7 +99,7 @@ export class SingleLock extends BaseLock implements SingleSource {
   }
 
   async isLocked(): Promise<boolean> {
-    // A named owner's read inside its write stands second.
+    // Two are enough to see both sides: a named owner may read beside its own write.
     return (await this.holders(2, this.readsInsideWrite())).length > 0;
   }
 

@@ -26,8 +26,7 @@ export async function takeAll(
   inside: Inside | undefined,
 ): Promise<BaseHold | undefined> {
   const { members } = lock;
-  const { scheduler } = round;
-  const held: BaseHold[] = [];
+  const { scheduler, held } = round;
 
   /** Keeps the next `count` members up to the first that is not granted, and returns how many that is. */
   const takeNext = async (count: number, changes: Partial<AcquireOptions>): Promise<number> => {

@@ -6,6 +6,7 @@ import { NEVER } from '../support/time.js';
 import type { Flow, FlowEntry } from './context/flow.js';
 import { follow, job, switchJob } from './context/hooks.js';
 import { currentScope } from './context/scope.js';
+import type { Stack } from './context/stack.js';
 import { findBearingOn } from './enclosing.js';
 import type { PastAttempt } from './history.js';
 import type { BaseHold, HoldParent } from './hold.js';
@@ -36,6 +37,7 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
   waitingAt = 0;
   place = -1;
   levelAtStart = 0;
+  taker: string | undefined = undefined;
   /** Its hold, until that is released. */
   hold: BaseHold | undefined = undefined;
   /** The innermost hold of the same lock in whose context it began. */
@@ -48,6 +50,7 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
   private reject: ((reason: unknown) => void) | undefined = undefined;
   private request: Cancellable | undefined = undefined;
   private endTrace: ((loss: Error | undefined) => void) | undefined = undefined;
+  private unlockWasMeant = false;
   private readonly followed: boolean;
 
   constructor(
@@ -146,15 +149,21 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
   }
 
   /**
-   * A function that takes a fixed lease and leaves it to run out does something once per period. When its caller
-   * calls it again, that is the next round and not a nested call.
+   * A function may take a lock and leave it to a callback, or to its lease. When its caller calls it again, that is
+   * the next round and not a nested call, which would come from further down.
    */
-  accepts(entry: FlowEntry, distance: number): boolean {
-    const earlier = entry as Attempt;
-    const { wait, lease } = this.given;
-    const isSameCall = earlier.answer === this.answer && earlier.given.wait === wait && earlier.given.lease === lease;
-    const returns = (earlier.flow as Flow).level - earlier.levelAtStart;
-    return !(isSameCall && this.answer === 'boolean' && lease > 0 && distance > 0 && distance <= returns);
+  accepts(entry: FlowEntry, distance: number, stack: Stack): boolean {
+    const { flow, levelAtStart, taker, answer, given } = entry as Attempt;
+    if (distance > (flow as Flow).level - levelAtStart) return true;
+    if (taker) return taker !== stack.awaiter;
+    // No async function took it, so there are only the arguments to go by.
+    return (
+      distance === 0 ||
+      given.lease === 0 ||
+      answer !== this.answer ||
+      given.lease !== this.given.lease ||
+      given.wait !== this.given.wait
+    );
   }
 
   holdEnded(hold: BaseHold): void {
@@ -163,10 +172,20 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
     if (this.state === 'holding') this.end('ended');
   }
 
-  /** A lost hold has yet to be unlocked. Any other keeps its function's `unlock()` from meaning the hold around it. */
+  /**
+   * Whether its flow has to remember it now that it is over. A lost hold has yet to be unlocked. And an `unlock()`
+   * that is meant for a nested attempt must not free the hold around it: in the same function, or, if that was only a
+   * helper that failed, in its caller.
+   */
   matters(returning: boolean): boolean {
     if (this.inside?.ended) this.inside = undefined;
-    return this.hold !== undefined || (this.inside !== undefined && (!returning || this.state === 'failed'));
+    const awaitsUnlock = !returning || (this.state === 'failed' && !this.unlockWasMeant);
+    return this.hold !== undefined || (this.inside !== undefined && awaitsUnlock);
+  }
+
+  /** Its function has called `unlock()` or `isHeld()` since, so it is no mere helper. */
+  noteUnlock(): void {
+    this.unlockWasMeant = true;
   }
 
   /** The traces begin in the caller's async context, so that a span finds its parent. */
@@ -211,6 +230,7 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
     this.state = state;
     monitor.attempts.end();
     if (this.followed) monitor.flows.end();
+    else this.inside = undefined;
     this.flow?.retire(this);
   }
 }

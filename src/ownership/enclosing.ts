@@ -62,7 +62,7 @@ export function findBearingOn(lock: Lockable, job: Job | undefined): Enclosing<L
 export function findWaiting<Kind extends BaseHold>(
   enclosing: readonly Enclosing<Kind>[],
   promise: PromiseInfo,
-  accepts?: (entry: FlowEntry, distance: number) => boolean,
+  accepts?: (entry: FlowEntry, distance: number, stack: Stack) => boolean,
 ): Kind[] {
   const stack = new Stack();
   const distances = new Map<Flow, number | undefined>();
@@ -74,7 +74,7 @@ export function findWaiting<Kind extends BaseHold>(
     const flow = entry?.flow as Flow;
     if (!distances.has(flow)) distances.set(flow, distanceFrom(promise, flow, stack));
     const distance = distances.get(flow);
-    return distance !== undefined && (accepts?.(entry as FlowEntry, distance) ?? true);
+    return distance !== undefined && (accepts?.(entry as FlowEntry, distance, stack) ?? true);
   };
   const waiting = new Set<Kind>();
   for (const each of enclosing) {

@@ -1,4 +1,3 @@
-import { warn } from '../support/describe.js';
 import { epoch, hasHooks } from './context/hooks.js';
 import type { BaseHold } from './hold.js';
 
@@ -7,8 +6,6 @@ export interface PastAttempt {
   readonly state: 'pending' | 'failed' | 'holding' | 'ended';
   /** Its hold, until that is released. */
   readonly hold: BaseHold | undefined;
-  /** A lease of 0 is renewed. */
-  readonly given: { readonly lease: number };
   readonly flow: { readonly state: string } | undefined;
 }
 
@@ -18,7 +15,6 @@ export class History {
   private latest: PastAttempt | undefined = undefined;
   private attempts = 0;
   private overlapped = false;
-  private warned = false;
   private epoch = 0;
 
   /** Without `attempt`, it was one of `withLock`, whose hold is never meant. */
@@ -31,23 +27,15 @@ export class History {
     this.epoch = epoch;
   }
 
+  get isHeld(): boolean {
+    return this.latest?.hold?.isValid() ?? false;
+  }
+
   /** The hold that any caller means, if there can be no doubt. */
   get onlyHold(): BaseHold | undefined {
     const { latest } = this;
     const isOnly = hasHooks ? this.attempts === 1 && latest?.flow?.state === 'ended' : !this.overlapped;
     // A hold that was lost before the hooks went off is in no flow any more, and its holder has yet to be told.
     return isOnly || (latest?.hold?.ended && this.epoch !== epoch) ? latest?.hold : undefined;
-  }
-
-  /** For a caller whose `isHeld()` is false. If that guards an `unlock()` in a callback, the hold would leak in silence. */
-  warnIfOutOfReach(): void {
-    const { latest } = this;
-    if (this.warned || latest?.given.lease !== 0 || latest.flow?.state !== 'ended' || !latest.hold?.isValid()) return;
-    this.warned = true;
-    const problem = 'isHeld() is false here, although this object has a hold that belongs to no running function';
-    warn(
-      latest.hold.name,
-      `${problem}. Keep the Hold that lock() returned, and use hold.isValid() and hold.release().`,
-    );
   }
 }

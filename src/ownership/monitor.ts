@@ -76,6 +76,7 @@ export class Monitor implements Alarm {
   readonly #waiting: Waiting[] = [];
   readonly #stalled = new WeakSet<Owner>();
   readonly #abandoned = new WeakSet<object>();
+  readonly #unheld = new WeakSet<object>();
   readonly #warnedNames = new Set<string>();
   readonly #period: number;
   #closed = false;
@@ -108,6 +109,19 @@ export class Monitor implements Alarm {
     if (this.attempts.on || this.flows.on) this.scheduler.set(this, time + this.#period);
   }
 
+  /** `isHeld()` is false for some caller. If that guards an `unlock()` in a callback, a hold leaks in silence. */
+  noteUnheld(lock: Waiting['lock']): void {
+    const hold = lock
+      .owners()
+      .find((owner) => owner.renewed)
+      ?.holds.at(-1);
+    if (!hold?.parent?.abandoned || this.#unheld.has(hold)) return;
+    const problem = 'isHeld() was false for a caller, and a hold that belongs to no running function is still open';
+    const review = (): unknown => hold.isValid() && this.#warnOnce(hold.name, `${problem}. ${RELEASE_IT}`);
+    this.#unheld.add(hold);
+    this.scheduler.at(this.scheduler.now() + PATIENCE, review, true);
+  }
+
   close(): void {
     this.#closed = true;
     this.attempts.stop();
@@ -127,19 +141,24 @@ export class Monitor implements Alarm {
       this.#stalled.add(owner);
       this.reporter.report('stalled', { name, waited: time - startedAt });
     }
-    if (blockedFor < PATIENCE || !owner.renewed || owner.lease.named) return;
+    if (blockedFor < PATIENCE || owner.lease.named) return;
     const waited = `has kept another caller of this client waiting for ${Math.round(blockedFor / 1000)} s`;
     const hold = owner.holds.at(-1);
-    if (hold?.parent?.abandoned) {
+    if (owner.renewed && hold?.parent?.abandoned) {
       // Once for all the members of a multi-lock or RedLock.
       if (this.#abandoned.has(hold.parent)) return;
       this.#abandoned.add(hold.parent);
       warn(name, `a hold that belongs to no running function ${waited}. ${RELEASE_IT}`);
-    } else if (isStalled && !this.#warnedNames.has(name)) {
-      if (this.#warnedNames.size === MOST_WARNED) this.#warnedNames.clear();
-      this.#warnedNames.add(name);
-      warn(name, `one hold ${waited}. If the holder is waiting for that caller, run the call in hold.run().`);
+    } else if (isStalled) {
+      this.#warnOnce(name, `one hold ${waited}. If the holder is waiting for that caller, run the call in hold.run().`);
     }
+  }
+
+  #warnOnce(name: string, problem: string): void {
+    if (this.#warnedNames.has(name)) return;
+    if (this.#warnedNames.size === MOST_WARNED) this.#warnedNames.clear();
+    this.#warnedNames.add(name);
+    warn(name, problem);
   }
 }
 

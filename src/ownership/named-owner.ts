@@ -39,13 +39,14 @@ export class NamedHold extends LockHold {
 
 /** A named owner in one client. Its holds are not counted: the first release ends them all. */
 export class NamedOwner extends Owner {
-  private latest!: LockHold;
+  private first!: LockHold;
   /** How many takings have not been taken back. */
   private takings = 0;
 
   /** A hold for a caller that has none of its own. */
   get anyHold(): LockHold {
-    return this.latest.isValid() ? this.latest : this.addHold(this.lock, false);
+    if (!this.first.isValid()) this.first = this.addHold(this.lock, false);
+    return this.first;
   }
 
   override leave(hold: LockHold, unused: boolean): Promise<void> {
@@ -64,9 +65,11 @@ export class NamedOwner extends Owner {
 
   protected override addHold(lock: SingleSource, renewed: boolean): LockHold {
     this.takings++;
-    this.latest = super.addHold(lock, renewed, NamedHold);
+    const hold = super.addHold(lock, renewed, NamedHold);
     this.holds.pop();
-    return this.latest;
+    // A later one is not given out until the backend has answered.
+    this.first ??= hold;
+    return hold;
   }
 }
 

@@ -7,6 +7,7 @@ import { NativePromise, RESOLVED } from '../support/promises.js';
 import { NEVER } from '../support/time.js';
 import type { FlowEntry } from './context/flow.js';
 import { hasHooks, watchScopes } from './context/hooks.js';
+import type { Stack } from './context/stack.js';
 import { type Enclosing, findWaiting, LINKING_TICKS, startProving } from './enclosing.js';
 import type { BaseHold } from './hold.js';
 import type { Inside, Lockable } from './lockable.js';
@@ -22,10 +23,16 @@ const WAYS_OUT =
 /** The call that a nested request is made for. */
 export interface Caller extends Callback<BaseHold> {
   /** Whether a hold that its holder got back from a function `distance` jobs away is one that it may re-enter. */
-  accepts(entry: FlowEntry, distance: number): boolean;
+  accepts(entry: FlowEntry, distance: number, stack: Stack): boolean;
   /** It would wait for a holder that waits for it. */
   waitsForItself(error: DeadlockError): void;
 }
+
+/** The latest request that began inside each hold, while it waits. */
+const latestInside = new WeakMap<BaseHold, NestedRequest | undefined>();
+
+/** The holds that have been warned of. */
+const warnedOf = new WeakSet<BaseHold>();
 
 type Outcome = { readonly hold: BaseHold } | { readonly error: unknown } | 'refused';
 
@@ -41,7 +48,11 @@ export class NestedRequest implements Callback<BaseHold>, Cancellable, Alarm {
   private reentered: readonly LockHold[] | undefined = undefined;
   private outcome: Outcome | undefined = undefined;
   private wake: (() => void) | undefined = undefined;
-  private warned = false;
+  /** The requests that began before and after it inside the same hold, and still wait. */
+  private earlier: NestedRequest | undefined;
+  private later: NestedRequest | undefined = undefined;
+  /** Since when nothing has happened that could have changed what the holder awaits. */
+  private quietSince: number;
   /** The holders' activity when it last changed, and when that was. */
   private watch: { activity: number; since: number } | undefined = undefined;
 
@@ -52,7 +63,13 @@ export class NestedRequest implements Callback<BaseHold>, Cancellable, Alarm {
     /** Neither a time limit nor a signal can end the wait. */
     private readonly unlimited: boolean,
     private readonly caller: Caller,
-  ) {}
+  ) {
+    const { hold } = enclosing[0] as Enclosing;
+    this.quietSince = options.startedAt;
+    this.earlier = latestInside.get(hold);
+    if (this.earlier) this.earlier.later = this;
+    latestInside.set(hold, this);
+  }
 
   /** Returns a promise of what `answer` gives. The proof is about whoever awaits that promise. */
   start<Value>(answer: Promise<Value>): Promise<Value> {
@@ -61,7 +78,7 @@ export class NestedRequest implements Callback<BaseHold>, Cancellable, Alarm {
       if (this.reenterable(this.enclosing.map(({ hold }) => hold)).length === 0) this.ask([]);
       for (let tick = 0; tick < LINKING_TICKS; tick++) await RESOLVED;
       while (!this.ended) {
-        this.step(findWaiting(this.enclosing, own(), (entry, distance) => this.caller.accepts(entry, distance)));
+        this.step(findWaiting(this.enclosing, own(), (...given) => this.caller.accepts(...given)));
         if (!this.ended) await new NativePromise<void>((resolve) => (this.wake = resolve));
       }
       return await answer;
@@ -89,8 +106,21 @@ export class NestedRequest implements Callback<BaseHold>, Cancellable, Alarm {
     this.ended = true;
     this.withdraw();
     this.stopWatching();
+    const { earlier, later } = this;
     this.lock.monitor.scheduler.clear(this);
     this.wake?.();
+    if (earlier) earlier.later = later;
+    if (later) later.earlier = earlier;
+    else latestInside.set((this.enclosing[0] as Enclosing).hold, earlier);
+    // A holder that has started many calls may await them one by one, so one of these is likely to be next.
+    earlier?.lookSoon();
+    later?.lookSoon();
+  }
+
+  private lookSoon(): void {
+    const { scheduler } = this.lock.monitor;
+    this.quietSince = scheduler.now();
+    scheduler.set(this, this.quietSince);
   }
 
   private report(outcome: Outcome): void {
@@ -161,8 +191,9 @@ export class NestedRequest implements Callback<BaseHold>, Cancellable, Alarm {
     }
     const time = scheduler.now();
     const waited = time - this.options.startedAt;
-    if (waited >= WARN_AFTER && !this.warned) {
-      this.warned = true;
+    const { hold } = suspects[0] as Enclosing;
+    if (waited >= WARN_AFTER && !warnedOf.has(hold)) {
+      warnedOf.add(hold);
       warn(this.lock.name, `a call that began inside a hold of this lock has waited 2 s for it. ${WAYS_OUT}`);
     }
     const mayHang = this.unlimited && suspects.some(({ hold }) => hold.owner.renewed);
@@ -171,7 +202,12 @@ export class NestedRequest implements Callback<BaseHold>, Cancellable, Alarm {
       this.answer({ error: new DeadlockError(this.lock.name, `${problem} ${WAYS_OUT}`) });
       return;
     }
-    const pause = Math.min(waited / 2 + 1, 1000, watchdogTimeout / 4, this.warned ? NEVER : WARN_AFTER - waited);
+    const pause = Math.min(
+      (time - this.quietSince) / 2 + 1,
+      1000,
+      watchdogTimeout / 4,
+      waited >= WARN_AFTER ? NEVER : WARN_AFTER - waited,
+    );
     scheduler.set(this, time + pause);
   }
 

@@ -12,14 +12,18 @@ import type { BaseHold } from './hold.js';
 import type { Lockable } from './lockable.js';
 import { LockHold } from './owner.js';
 
+const CANNOT_TELL =
+  'without promise hooks, nothing tells whose hold this object has. Use hold.isValid() and hold.release().';
+
 /** Holds that an `unlock()` is about to release, so that the next one means the next hold. */
 const unlocking = new WeakSet<BaseHold>();
 
 /** Up to `most` unreleased holds of this lock and side that the running code has, innermost first. */
-export function ownHolds(lock: Lockable, most: number, test = (_: Enclosing): boolean => true): Enclosing[] {
+function ownHolds(lock: Lockable, most: number, test = (_: Enclosing): boolean => true): Enclosing[] {
   const isMeant = (hold: BaseHold): boolean => hold.lock.sameAs(lock) && !unlocking.has(hold);
   const candidates = findEnclosing(lock.names.slice(0, 1), job, isMeant, most + 1);
   const only = lock.history.onlyHold;
+  for (const past of (job?.flow?.past ?? []) as Attempt[]) if (past.lock.sameAs(lock)) past.noteUnlock();
   if (only && isMeant(only))
     candidates[only.order > (candidates[0]?.hold.order ?? 0) ? 'unshift' : 'push']({ hold: only });
   const stack = new Stack();
@@ -36,25 +40,36 @@ export function validHolds(lock: Lockable, most: number): BaseHold[] {
   const isValid = (own: Enclosing): boolean =>
     own.hold.isValid() && !(hasFailed(lock, own) && hasInnerWriter(own.hold));
   const holds = ownHolds(lock, most, isValid).map(({ hold }) => hold);
-  if (holds.length === 0) lock.history.warnIfOutOfReach();
+  if (holds.length > 0) return holds;
+  // An answer of no could make a guard skip the holder's own `unlock()`.
+  if (!hasHooks && lock.history.isHeld) throw new NotHeldError(lock.name, CANNOT_TELL);
+  lock.monitor.noteUnheld(lock);
   return holds;
 }
 
-/** Releases the caller's innermost hold. */
-export function releaseOwnHold(lock: Lockable): Promise<void> {
+/** Releases the caller's innermost hold, or with `extension` makes that last so long. */
+export function changeOwnHold(lock: Lockable, extension?: number): Promise<void> {
   const flow = job?.flow;
   // While no promise of this job is open, no async function that the holder has called is running.
   const isHolder = !job?.openRoot;
   const sole = flow?.open.length === 1 && flow.past.length === 0 ? (flow.open[0] as Attempt) : undefined;
-  if (isHolder && sole?.lock === lock && sole.hold && !unlocking.has(sole.hold)) return release(sole.hold);
+  if (isHolder && sole?.lock === lock && sole.hold && !unlocking.has(sole.hold)) return change(sole.hold, extension);
 
   const [own] = ownHolds(lock, 1);
   const isCallers = own?.entry ? own.entry.flow === flow : !own?.scope?.frame;
   // Without the hooks a failed attempt leaves no trace, and its `finally` would free the hold of `withLock`.
-  if (!own || !(isCallers || (hasHooks && !hadOwnAttempt(lock, own) && !hasInnerWriter(own.hold)))) {
+  const mayAct = (isCallers && !own?.scope) || ((isCallers || hasHooks) && own && actsForHolder(lock, own, extension));
+  if (!own || !mayAct) {
     return NativePromise.reject(new NotHeldError(lock.name));
   }
-  return own.hold.ended || (isCallers && (isHolder || !own.entry)) ? release(own.hold) : releaseIfAwaited(own);
+  return own.hold.ended || (isCallers && (isHolder || !own.entry))
+    ? change(own.hold, extension)
+    : changeIfAwaited(own, extension);
+}
+
+/** For a function that the holder waits for. One whose own hold is over may still extend the hold around it. */
+function actsForHolder(lock: Lockable, own: Enclosing, extension: number | undefined): boolean {
+  return extension ? !hasFailed(lock, own) : !hadOwnAttempt(lock, own) && !hasInnerWriter(own.hold);
 }
 
 /** Whether the running code is the holder's, or the holder waits for it. */
@@ -85,27 +100,28 @@ function hasInnerWriter(hold: BaseHold): boolean {
   return hold instanceof LockHold && hold.exclusive && hold.owner.hasSibling([hold], false);
 }
 
-function release(hold: BaseHold): Promise<void> {
+function change(hold: BaseHold, extension: number | undefined): Promise<void> {
   const running = switchJob(undefined);
-  const released = hold.end();
+  const changed = extension ? hold.extend(extension) : hold.end();
   switchJob(running);
-  return released;
+  return changed;
 }
 
 /**
  * The caller may be an async function that the holder has started and does not await, as in the `finally` of a
  * background job that threw before its own `lock()`. That shows only once the calls have returned.
  */
-function releaseIfAwaited(own: Enclosing): Promise<void> {
+function changeIfAwaited(own: Enclosing, extension: number | undefined): Promise<void> {
   const { hold, entry } = own;
   const flow = entry?.flow;
   const level = flow?.level;
-  unlocking.add(hold);
+  if (!extension) unlocking.add(hold);
   return startProving(async (promise) => {
     for (let tick = 0; tick < LINKING_TICKS; tick++) await RESOLVED;
-    unlocking.delete(hold);
-    const holderIsDone = hold.released || entry?.flow !== flow || flow?.level !== level;
-    if (holderIsDone || findWaiting([own], promise()).length > 0 || new Stack().awaiters === 0) return await hold.end();
+    if (!extension) unlocking.delete(hold);
+    const holderIsDone = hold.released || flow?.doubtful || entry?.flow !== flow || flow?.level !== level;
+    if (holderIsDone || findWaiting([own], promise()).length > 0 || !new Stack().hasMoreAwaiters(0))
+      return await change(hold, extension);
     throw new NotHeldError(hold.name);
   });
 }

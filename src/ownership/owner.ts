@@ -170,7 +170,7 @@ export class Owner implements Callback<Lease>, LeaseOwner {
     return { cancel };
   }
 
-  leave(hold: LockHold, _unused: boolean): Promise<void> {
+  leave(hold: LockHold, _neverGivenOut: boolean): Promise<void> {
     const { lease, endWait } = this;
     const time = this.lock.core.scheduler.now();
     const valid = lease.isValid(time);
@@ -208,15 +208,18 @@ export class Owner implements Callback<Lease>, LeaseOwner {
       callback.granted(hold);
       return undefined;
     }
+    const giveUp = (error: unknown): void => {
+      hold.discard();
+      callback.failed(error ?? new NotHeldError(name));
+    };
     const lengthen = (): Promise<void> =>
       lease.extend(options.lease, spec.fenced).then(
-        () => (hold.released ? undefined : callback.granted(hold)),
+        () => (hold.released ? undefined : hold.isValid() ? callback.granted(hold) : giveUp(hold.loss)),
         (error: unknown) => {
           if (hold.released) return undefined;
           const isOutage = error instanceof ConnectionError && error.transient;
           if (isOutage && core.scheduler.now() < options.until) return lengthen();
-          hold.discard();
-          return callback.failed(error);
+          return giveUp(error);
         },
       );
     lengthen();

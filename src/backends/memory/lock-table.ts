@@ -5,6 +5,9 @@ import { MemoryLock } from './lock.js';
 import { warnHeadOfExpiry } from './queue.js';
 import { Table } from './table.js';
 
+/** Locks that have lapsed are dropped each time the table has doubled, from this size on. */
+const FIRST_SWEEP = 256;
+
 /** A lock that neighbouring operations work on, and how it stood before the first of them. */
 interface OpenLock {
   readonly lock: MemoryLock;
@@ -17,6 +20,7 @@ interface OpenLock {
 export class LockTable extends Table {
   readonly #locks = new Map<string, { readonly lock: MemoryLock; readonly until: number }>();
   #open: OpenLock | undefined;
+  #sweepAt = FIRST_SWEEP;
 
   names(now: number): string[] {
     return [...this.#locks].filter(([, { until }]) => until >= now).map(([name]) => name);
@@ -41,6 +45,9 @@ export class LockTable extends Table {
     const until = lock.neededUntil(call.now);
     if (until < call.now) this.#locks.delete(lock.name);
     else this.#locks.set(lock.name, { lock, until });
+    if (this.#locks.size < this.#sweepAt) return;
+    for (const [name, kept] of this.#locks) if (kept.until < call.now) this.#locks.delete(name);
+    this.#sweepAt = 2 * this.#locks.size + FIRST_SWEEP;
   }
 
   #openLock(name: string, call: CallContext): OpenLock {

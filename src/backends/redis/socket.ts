@@ -107,8 +107,9 @@ export class Socket {
   start(): void {
     if (this.#running) return;
     this.#running = true;
+    // Not as a part of the caller's job, whose promises are looked at for proof of re-entry.
     // Rejects only when stopped or refused for good, and the user has been told.
-    inBackground(() => this.#run()).catch(() => {});
+    inBackground(() => process.nextTick(() => this.#run().catch(() => {})));
   }
 
   stop(): void {

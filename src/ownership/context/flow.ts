@@ -13,7 +13,9 @@ export interface FlowEntry {
   readonly hold: Held | undefined;
   /** Whether a later `unlock()` has to know of it although it has ended, here or in the function that awaits this one. */
   matters(returning: boolean): boolean;
-  // These three are written by `Flow` alone.
+  // These are written by `Flow` alone.
+  /** Where the function is written that took its hold, once that function has ended or resolved a promise. */
+  taker: string | undefined;
   flow: Flow | undefined;
   place: number;
   levelAtStart: number;
@@ -30,6 +32,8 @@ export class Flow {
   awaits: object | undefined = undefined;
   /** `joining`: it waits for the other promises of a combinator. `ended`: nobody has awaited its function. */
   state: 'running' | 'joining' | 'ended' = 'ended';
+  /** It may belong to either of two functions, so nothing re-enters its holds. */
+  doubtful = false;
   /** How many times it has been passed on. */
   level = 0;
   /** Rises while its code, or code that it started, runs. */
@@ -83,7 +87,18 @@ export class Flow {
     return this.open.length > 0 || this.past.length > 0;
   }
 
+  /** Whether it has a hold that has not yet come back from any function. */
+  get lacksTaker(): boolean {
+    return this.open.length > 0 && this.open.at(-1)?.taker === undefined;
+  }
+
+  noteTaker(source: string | undefined): void {
+    for (let at = this.open.length - 1; at >= 0 && !this.open[at]?.taker; at--)
+      (this.open[at] as FlowEntry).taker = source;
+  }
+
   absorb(other: Flow): this {
+    this.doubtful ||= other.doubtful;
     for (const entry of [...other.open, ...other.past]) {
       entry.flow = this;
       entry.levelAtStart += this.level - other.level;

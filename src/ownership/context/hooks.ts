@@ -7,6 +7,7 @@ import { Flow, type FlowEntry } from './flow.js';
 import { Job, resumeIn, returnThrough } from './job.js';
 import { dropSubscriber, infoOf, noteAwait, PromiseInfo, readNote, SETTLED, writeNote } from './promise-info.js';
 import { currentScope } from './scope.js';
+import { functionBehind } from './stack.js';
 
 /** The note on the jobs that this module queues. */
 const OURS = new PromiseInfo();
@@ -30,9 +31,13 @@ let lastSubscriber: object | undefined;
 
 /** A promise whose flow goes to subscribers that the hooks may not have seen. See `queueAhead`. */
 let unseen: PromiseInfo | undefined;
+/** The subscriber of that promise whose job is running. */
+let unseenCallback: PromiseInfo | undefined;
+let queuedAhead = false;
 
 export function startHooks(): void {
   if (stop || !hasHooks) return;
+  writeNote(RESOLVED, SETTLED);
   try {
     stop = v8.promiseHooks.createHook({ init, settled, before, after }) as () => void;
   } catch {
@@ -61,6 +66,7 @@ export function switchJob(next: Job | undefined): Job | undefined {
 /** Marks `promise` as Baton's. Whoever awaits it gets `entry`. */
 export function follow(promise: object, entry?: FlowEntry): PromiseInfo {
   const info = infoOf(promise, 'attempt');
+  root = formerRoot = undefined;
   if (entry) returnThrough(info, new Flow(entry));
   return info;
 }
@@ -72,6 +78,7 @@ function init(promise: object, parent: object | undefined): void {
   } else {
     formerRoot = root;
     root = promise;
+    subscriber = undefined;
     if (job?.context) job.made(infoOf(promise, 'tracked'), 'made');
   }
 }
@@ -81,12 +88,8 @@ function subscribe(promise: object, parent: object): void {
   subscriber = promise;
   subscribedTo = parent;
   let note = readNote(parent);
-  if (note && note !== SETTLED && !(note instanceof PromiseInfo)) {
-    // A first subscriber that has one of its own may be a wrapper: see `dropSubscriber`.
-    const further = readNote(note);
-    note = further === SETTLED ? undefined : further ? infoOf(parent) : note;
-  }
   if (!note) writeNote(parent, promise);
+  else if (note !== SETTLED && !(note instanceof PromiseInfo)) note = infoOf(parent);
   const known = note instanceof PromiseInfo ? note : undefined;
   if (!known && !root && !job?.context) return;
 
@@ -97,7 +100,7 @@ function subscribe(promise: object, parent: object): void {
   info.immediate = known ? known.settled : note === SETTLED;
   if (known?.wraps) noteAwait(info, known.wraps);
   if (known?.next) {
-    known.second ??= info;
+    known.second = info;
   } else if (known) {
     known.next = info;
     known.subscribedAt ||= info.order;
@@ -131,14 +134,14 @@ function settled(promise: object): void {
   const info = infoOf(promise);
   info.settled = true;
   dropSubscriber(info);
-  if (info.origin !== 'attempt') job?.settled(info);
+  if (info.origin !== 'attempt' && job?.settled(info)) job.flow?.noteTaker(functionBehind(settled));
   if (info.returned) {
     // Had it been a combinator, one of its own subscribers would have settled it.
     const wasJoining = info.returned.state === 'joining';
     info.returned.state = 'ended';
     if (wasJoining) info.returned = undefined;
   }
-  if (job?.flow && info.origin === 'untracked' && !info.next) queueAhead(info);
+  if ((job?.flow || info.returned) && info.origin === 'untracked' && !info.next) queueAhead(info);
 }
 
 function before(promise: object): void {
@@ -146,24 +149,33 @@ function before(promise: object): void {
   root = formerRoot = subscriber = subscribedTo = job = undefined;
   const info = readNote(promise);
   if (!(info instanceof PromiseInfo)) return;
-  dropSubscriber(info);
+  const rival = dropSubscriber(info);
   // This job links it to the promise that its callback returned, so that callback has not ended yet.
   if (info.link) info.link.resolves = undefined;
   if (info.returned && info.returned.state === 'ended') info.returned.state = 'running';
-  if (info.flow || info.context || info.combinator) job = new Job(info);
+  if (info.flow || info.context || info.combinator) job = new Job(info, rival);
 }
 
 function after(): void {
   lastSubscriber = subscriber;
-  if (job) endJob(job);
-  else if (unseen?.returned) job = startUnseenJob(unseen, unseen.returned);
+  if (job?.flow && job.promise === unseenCallback && !job.last) {
+    // It did nothing, as a `catch` does, so a further subscriber has the better claim.
+    unseen = job.promise;
+    job = startUnseenJob(unseen, job.flow);
+  } else if (job) {
+    endJob(job);
+  } else if (unseen?.returned) {
+    job = startUnseenJob(unseen, unseen.returned);
+  }
+  queueBehind();
+  unseenCallback = undefined;
   root = formerRoot = subscriber = subscribedTo = undefined;
 }
 
 function endJob(ending: Job): void {
   job = undefined;
   const returning = ending.takeReturning();
-  if (ending.end()?.origin === 'untracked') queue(ignore);
+  ending.end();
   if (!returning) return;
   // The last job that it queued links the function's promise to the returned one, by subscribing to that.
   queue(() => {
@@ -174,12 +186,18 @@ function endJob(ending: Job): void {
 
 /**
  * An `await` from before the hooks were on resumes without a `before`. So one job is queued right ahead of the
- * subscribers of `info`, and `endJob` queues one right behind them. Whatever runs between the two is theirs.
+ * subscribers of `info`, and one right behind them when the running job ends. Whatever runs between the two is theirs.
  */
 function queueAhead(info: PromiseInfo): void {
+  queuedAhead = true;
   queue(() => {
     if (info.returned && info.origin === 'untracked' && stop) unseen = info;
   });
+}
+
+function queueBehind(): void {
+  if (queuedAhead) queue(ignore);
+  queuedAhead = false;
 }
 
 function queue(callback: () => void): void {
@@ -196,7 +214,7 @@ function startUnseenJob(returning: PromiseInfo, flow: Flow): Job {
   resumed.settled = true;
   resumed.context = flow.outer;
   flow.state = 'running';
-  return new Job(resumed);
+  return new Job(resumed, undefined);
 }
 
 /** `next` is the promise whose job is about to run. */
@@ -204,11 +222,13 @@ function endUnseenJob(returning: PromiseInfo, ending: Job, next: object): void {
   unseen = undefined;
   if (ending.last) {
     endJob(ending);
+    queueBehind();
     return;
   }
   // No unseen `await` has resumed. `next` is a subscriber, unless it is ours or links `returning` to another promise.
   const info = infoOf(next);
-  if (info !== OURS && info !== returning) returning.next = info;
-  returnThrough(returning, ending.flow as Flow);
-  returning.next = undefined;
+  const flow = ending.flow as Flow;
+  unseenCallback = info === OURS || info === returning ? undefined : info;
+  if (unseenCallback) resumeIn(unseenCallback, flow);
+  else returnThrough(returning, flow);
 }

@@ -15,7 +15,11 @@ export class Job {
   last: 'made' | 'subscribed' | 'settled' | undefined = undefined;
   private lastPromise!: PromiseInfo;
 
-  constructor(readonly promise: PromiseInfo) {
+  constructor(
+    readonly promise: PromiseInfo,
+    /** Another subscriber of the same promise, which has yet to run. */
+    private readonly rival: PromiseInfo | undefined,
+  ) {
     const { flow, context } = promise;
     let inherited = context;
     while (inherited && inherited.open.length === 0 && inherited.past.length === 0) inherited = inherited.outer;
@@ -39,8 +43,13 @@ export class Job {
   }
 
   made(promise: PromiseInfo, kind: 'made' | 'subscribed'): void {
-    const { parent } = promise;
+    const { parent, combinator } = promise;
     if (parent && parent.order > this.startedAt) parent.subscribedInOwnJob = true;
+    promise.parentOrder = parent?.order ?? 0;
+    if (combinator) {
+      combinator.isCombinator ||= combinator.lastElement > 0 && (!parent || parent.order > combinator.lastElement);
+      combinator.lastElement = promise.parentOrder;
+    }
     promise.context = this.context;
     promise.below = this.openRoot;
     promise.immediate &&= this.flow !== undefined;
@@ -56,17 +65,18 @@ export class Job {
     root.subscribedInOwnJob = false;
   }
 
-  settled(settled: PromiseInfo): void {
-    if (settled === this.promise) return;
+  /** Returns whether a function that has taken a hold may be handing it on: by ending, or to another promise. */
+  settled(settled: PromiseInfo): boolean {
+    if (settled === this.promise) return false;
     const joining = settled === this.promise.combinator ? settled.returned : undefined;
     if (joining) {
-      // It goes on with this job's flow, and has been counted as passed on already.
+      // It goes on with this job's flow.
       settled.returned = undefined;
-      joining.level--;
       this.flow = this.flow ? joining.absorb(this.flow) : joining;
     }
     this.last = 'settled';
     this.lastPromise = settled;
+    return this.predates(settled) && settled !== this.promise.combinator && this.flow?.lacksTaker === true;
   }
 
   /**
@@ -77,14 +87,18 @@ export class Job {
   takeReturning(): Flow | undefined {
     const { flow, promise, last } = this;
     if (!flow?.open.length || !promise.settled || promise.next || last === 'settled') return undefined;
-    const isClear = last === 'subscribed' ? !this.lastPromise.below : !last && promise.combinator;
-    if (isClear || new Stack().awaiters === 0) return undefined;
+    const isClear = last === 'subscribed' ? !this.lastPromise.below : !last && (promise.combinator ?? this.rival);
+    if (isClear || !new Stack().hasMoreAwaiters(0)) return undefined;
     this.flow = undefined;
     return flow;
   }
 
-  /** Passes its flow on. Returns the promise that the flow is left on, if nobody is known to await that. */
-  end(): PromiseInfo | undefined {
+  private predates(promise: PromiseInfo): boolean {
+    return promise.order < this.startedAt || promise.origin === 'untracked';
+  }
+
+  /** Passes its flow on. */
+  end(): void {
     const { promise, flow, last, lastPromise } = this;
     const subscriber = last === 'subscribed' ? lastPromise : undefined;
     if (!promise.settled) {
@@ -94,30 +108,39 @@ export class Job {
     }
     // The promise of an `await` settles with its job, and nobody can subscribe to it.
     const isCallback = promise.next !== undefined || !promise.settled;
-    if (subscriber && !isCallback) {
+    // One that has returned a promise, and has just one function running, is async or has returned that function's.
+    const isAsync = flow && !promise.settled && subscriber?.below && !subscriber.below.below;
+    if (subscriber && (!isCallback || isAsync)) {
       if (this.inherited) continueFrom(promise, subscriber);
       else if (!subscriber.isAwait) subscriber.callers = null;
-      if (!flow?.prune(false)) return undefined;
+      if (!flow?.prune(false)) return;
       subscriber.context = this.inherited;
       resumeIn(subscriber, flow);
-      return undefined;
+      return;
     }
-    if (!flow?.prune(true)) return undefined;
-    flow.level++;
+    if (!flow?.prune(true)) return;
     const { combinator } = promise;
     if (!isCallback && !last && combinator && !combinator.settled) {
       combinator.returned = combinator.returned?.absorb(flow) ?? flow;
       combinator.returned.state = 'joining';
       combinator.returned.awaits = combinator;
-      return undefined;
+      return;
     }
+    if (this.rival && !last) {
+      // As in `promise.catch(ignore); await promise`.
+      resumeIn(this.rival, flow);
+      return;
+    }
+    // A queue that is a chain of `then`s goes on with its next job, and hands this one's result to another promise.
+    if (isCallback && (this.rival || (last === 'settled' && this.predates(lastPromise)))) flow.doubtful = true;
+    if (lastPromise !== combinator || !combinator) flow.level++;
     const ended = last === 'settled' && !isCallback ? lastPromise : promise;
-    return returnThrough(ended, flow) ? undefined : ended;
+    returnThrough(ended, flow);
   }
 }
 
-/** Gives `flow` to the first subscriber of `promise`. Returns false if it has to wait for one. */
-export function returnThrough(promise: PromiseInfo, flow: Flow): boolean {
+/** Gives `flow` to the first subscriber of `promise`. Without one, it waits there. */
+export function returnThrough(promise: PromiseInfo, flow: Flow): void {
   const { next } = promise;
   flow.awaits = promise;
   // A callback may have returned another promise, and the job that links the two is then the flow's.
@@ -125,12 +148,11 @@ export function returnThrough(promise: PromiseInfo, flow: Flow): boolean {
   if (!next || promise.origin === 'detached') {
     flow.state = 'ended';
     promise.returned = promise.returned?.absorb(flow) ?? flow;
-    return promise.origin === 'detached';
+    return;
   }
   flow.state = 'running';
   promise.returned = undefined;
   next.flow = next.flow?.absorb(flow) ?? flow;
-  return true;
 }
 
 /** The function of `flow` waits for `subscriber`, in whose job the flow goes on. */

@@ -22,26 +22,30 @@ const UNKNOWN: Paths = { missing: NEVER, reaching: NONE };
 
 /** How many jobs lie between `promise` and the function of `flow`, if that surely waits for it. */
 export function distanceFrom(promise: PromiseInfo, flow: Flow, stack: Stack): number | undefined {
-  const paths = new Search(flow).fromPromise(promise);
+  if (flow.doubtful) return undefined;
+  const paths = new Search(flow, stack).fromPromise(promise);
   return isProof(paths, stack) ? paths.reaching : undefined;
 }
 
 /** Whether the function of `flow` surely waits for the running job, which is that of `subscriber`. */
 export function awaitsJob(subscriber: PromiseInfo, flow: Flow, stack: Stack): boolean {
-  const search = new Search(flow);
+  const search = new Search(flow, stack);
   const isCallback = subscriber.next !== undefined || subscriber === flow.awaits;
   // The running function is not among the stack's awaiters.
   return isProof(isCallback ? search.fromPromise(subscriber) : search.fromAwait(subscriber, 0), stack);
 }
 
 function isProof({ missing, reaching }: Paths, stack: Stack): boolean {
-  return reaching >= 0 && missing < NEVER && (missing < 0 || stack.awaiters > missing);
+  return reaching >= 0 && missing < NEVER && (missing < 0 || stack.hasMoreAwaiters(missing));
 }
 
 class Search {
   private readonly known = new Map<PromiseInfo, Paths>();
 
-  constructor(private readonly flow: Flow) {}
+  constructor(
+    private readonly flow: Flow,
+    private readonly stack: Stack,
+  ) {}
 
   fromPromise(start: PromiseInfo): Paths {
     // Promises that are resolved with each other form a ring.
@@ -72,8 +76,9 @@ class Search {
     for (const caller of callers) {
       if (caller.settled) continue;
       const rest = this.fromPromise(caller);
-      missing = Math.max(missing, rest.missing + frames);
-      reaching = Math.max(reaching, rest.reaching + 1);
+      const isRace = caller === subscriber.combinator && caller.isCombinator && !this.stack.hasCombinator;
+      missing = Math.max(missing, rest.missing + (isRace ? 0 : frames));
+      reaching = Math.max(reaching, rest.reaching + (caller === subscriber.combinator ? 0 : 1));
     }
     const paths = { missing, reaching };
     this.known.set(subscriber, paths);

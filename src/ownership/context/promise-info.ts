@@ -16,7 +16,7 @@ export class PromiseInfo {
   readonly order = ++events;
   /** Its first subscriber, until that has run. */
   next: PromiseInfo | undefined = undefined;
-  /** The subscriber that is first if `next` turns out to be none. See `dropSubscriber`. */
+  /** Its latest subscriber, if that is another. It takes the first one's place: see `dropSubscriber`. */
   second: PromiseInfo | undefined = undefined;
   /** The order of its first subscriber; 0 if it has had none. */
   subscribedAt = 0;
@@ -36,6 +36,7 @@ export class PromiseInfo {
 
   // Of a subscriber:
   parent: PromiseInfo | undefined = undefined;
+  parentOrder = 0;
   /** A holder's job made it, and its parent had settled already. */
   immediate = false;
   /** The promise that takes its parent's result, as after `return parent`. */
@@ -56,6 +57,9 @@ export class PromiseInfo {
   /** The last subscriber that its job made while this was the newest root, if the job then subscribed to this. */
   lastInside: PromiseInfo | undefined = undefined;
   subscribedInOwnJob = false;
+  /** The `parentOrder` of the last subscriber whose `combinator` it is, and whether an earlier one's was lower. */
+  lastElement = 0;
+  isCombinator = false;
 }
 
 /**
@@ -70,6 +74,7 @@ export function callersOf(subscriber: PromiseInfo): readonly PromiseInfo[] | nul
 
 export function rootsBefore(subscriber: PromiseInfo): PromiseInfo[] {
   const roots: PromiseInfo[] = [];
+  const { combinator } = subscriber;
   let root = subscriber.below;
   for (let seen = 0; root && seen < MOST_CALLERS; seen++, root = root.below) {
     if (root.settled || (root.subscribedAt > 0 && root.subscribedAt <= subscriber.order)) continue;
@@ -77,23 +82,25 @@ export function rootsBefore(subscriber: PromiseInfo): PromiseInfo[] {
     const { lastInside } = root;
     const hasLaterAwait =
       root.subscribedInOwnJob && lastInside && !lastInside.next && lastInside.order > subscriber.order;
-    const isSibling = subscriber.combinator !== undefined && root.next?.combinator === subscriber.combinator;
-    if (root === subscriber.combinator || !(hasLaterAwait || isSibling)) roots.push(root);
+    // A combinator subscribes to its promises from old to new, and nested calls await theirs from new to old.
+    const isSibling = root.order > subscriber.parentOrder && combinator && root.next?.combinator === combinator;
+    if (root === combinator || !(hasLaterAwait || isSibling)) roots.push(root);
   }
   return roots;
 }
 
 /**
  * `subscriber` has run or settled, and makes way for the second. That matters because it may have been none:
- * `await` wraps what is not a native promise in one whose parent is the function's own.
+ * `await` wraps what is not a native promise in one whose parent is the function's own. Returns the next.
  */
-export function dropSubscriber(subscriber: PromiseInfo): void {
+export function dropSubscriber(subscriber: PromiseInfo): PromiseInfo | undefined {
   const { parent, next } = subscriber;
-  if (!parent) return;
+  if (!parent) return undefined;
   subscriber.parent = undefined;
   if (parent.next === subscriber) parent.next = parent.second;
   if (parent.second === parent.next || parent.second === subscriber) parent.second = undefined;
   if (next && !parent.settled && parent.origin === 'tracked') noteAwait(next, parent);
+  return parent.next;
 }
 
 /** `subscriber` is surely an `await` in the function of `caller`. */

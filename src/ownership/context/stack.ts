@@ -4,43 +4,67 @@
 
 type Body = () => Promise<unknown>;
 
+/** Most questions are answered by this many frames, however deep the calls go. */
+const FIRST_READ = 24;
+
 let lastId = 0;
 
 /** The stack of the running code. It is read when first asked about, so ask before the next `await`. */
 export class Stack {
   #sites: NodeJS.CallSite[] | undefined;
-  #names: Set<string | null> | undefined;
 
-  /** How many functions and combinators await the running function. */
-  get awaiters(): number {
-    return this.#read().filter((site) => site.isAsync()).length;
+  /** Whether more than `count` functions and combinators await the running function. */
+  hasMoreAwaiters(count: number): boolean {
+    return this.#find((sites) => sites.filter((site) => site.isAsync())[count]) !== undefined;
   }
 
-  /** Whether `frame`, which `ownFrame` gave, has called or awaits the running code. */
+  /** `Promise.all`, `allSettled` and `any` show as a frame, and `race` does not. */
+  get hasCombinator(): boolean {
+    return this.#find((sites) => sites.find((site) => site.getPromiseIndex() !== null)) !== undefined;
+  }
+
+  /** Where the nearest function that awaits the running one is written. */
+  get awaiter(): string | undefined {
+    return sourceOf(this.#find((sites) => sites.find((site) => site.isAsync() && site.getPromiseIndex() === null)));
+  }
+
+  /** Whether `frame`, a closure of its own or one that `ownFrame` gave, has called or awaits the running code. */
   includes(frame: Body): boolean {
-    if (!frame.name.startsWith('baton$')) {
-      // V8 looks a frame's name up when it is asked, so only a frame that is looked for needs one.
-      Object.defineProperty(frame, 'name', { value: `baton$${++lastId}` });
-      this.#names = undefined;
-    }
-    this.#names ??= new Set(this.#read().map((site) => site.getFunctionName()));
-    return this.#names.has(frame.name);
+    // V8 looks a frame's name up when it is asked, so only a frame that is looked for needs one.
+    if (!frame.name.startsWith('baton$')) Object.defineProperty(frame, 'name', { value: `baton$${++lastId}` });
+    return this.#find((sites) => sites.find((site) => site.getFunctionName() === frame.name)) !== undefined;
   }
 
-  #read(): NodeJS.CallSite[] {
-    if (this.#sites) return this.#sites;
-    const { prepareStackTrace, stackTraceLimit } = Error;
-    const trace: { stack?: NodeJS.CallSite[] } = {};
-    try {
-      Error.prepareStackTrace = (_, sites) => sites;
-      Error.stackTraceLimit = Number.POSITIVE_INFINITY;
-      Error.captureStackTrace(trace);
-      this.#sites = trace.stack ?? [];
-      return this.#sites;
-    } finally {
-      Error.prepareStackTrace = prepareStackTrace;
-      Error.stackTraceLimit = stackTraceLimit;
-    }
+  #find(pick: (sites: NodeJS.CallSite[]) => NodeJS.CallSite | undefined): NodeJS.CallSite | undefined {
+    this.#sites ??= readSites(FIRST_READ);
+    const found = pick(this.#sites);
+    if (found || this.#sites.length !== FIRST_READ) return found;
+    this.#sites = readSites(Number.POSITIVE_INFINITY);
+    return pick(this.#sites);
+  }
+}
+
+/** Where the function is written that has caused a call of the promise hook `hook`. Undefined if none has. */
+export function functionBehind(hook: (promise: object) => void): string | undefined {
+  const site = readSites(4, hook).find((each) => each.getFileName()?.startsWith('node:') === false);
+  return site?.isAsync() ? undefined : sourceOf(site);
+}
+
+function sourceOf(site: NodeJS.CallSite | undefined): string | undefined {
+  return site && `${site.getFileName()}:${site.getEnclosingLineNumber()}:${site.getEnclosingColumnNumber()}`;
+}
+
+function readSites(limit: number, above?: (promise: object) => void): NodeJS.CallSite[] {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  const trace: { stack?: NodeJS.CallSite[] } = {};
+  try {
+    Error.prepareStackTrace = (_, sites) => sites;
+    Error.stackTraceLimit = limit;
+    Error.captureStackTrace(trace, above);
+    return trace.stack ?? [];
+  } finally {
+    Error.prepareStackTrace = prepareStackTrace;
+    Error.stackTraceLimit = stackTraceLimit;
   }
 }
 

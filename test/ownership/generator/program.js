@@ -187,7 +187,9 @@ class Writer {
 
     if (held && (this.type.nested === 'deadlock' || (held === 'read' && mode === 'write'))) {
       const request = this.pick(`${path}/request`, [this.take(), this.scope('() => {}')]);
-      return `${this.define('selfWait', '', lines(open, `await ${request}.then(admitted, deadlock);`))}()`;
+      // A generator that has yielded only acts for its consumer, so a failed attempt that returns to it counts as its own.
+      const settle = place.yielded && request === 'lock.lock()' && 'await lock.unlock().then(stolen, notHeld);';
+      return `${this.define('selfWait', '', lines(open, `await ${request}.then(admitted, deadlock);`, settle))}()`;
     }
     if (this.isLock && this.oneIn(`${path}/careless`, 5)) {
       return `${this.define('careless', '', lines(open, this.careless(path, place)))}()`;
@@ -226,6 +228,7 @@ class Writer {
       held: mode,
       writing: place.writing || mode === 'write',
       scoped: form === 'scope',
+      yielded: place.yielded || form === 'generator',
       fixed: place.fixed || limits === '60_000, 60_000',
       hasHold,
       sure: true,
