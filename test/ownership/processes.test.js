@@ -36,7 +36,24 @@ describe.concurrent('a process', () => {
     });
   });
 
-  for (const how of ['an async function', 'two async functions', 'Promise.all', 'a callback of then']) {
+  test('reads no stack outside a hold of the name, and has no hooks while it is idle', async ({ seenBy }) => {
+    expect(await seenBy('cost')).toEqual({
+      hooksForWithLock: false,
+      readsOutside: 0,
+      hooksForLock: true,
+      readsInside: true,
+      heldAfterIdle: true,
+      hooksAfterClose: false,
+    });
+  });
+
+  for (const how of [
+    'an async function',
+    'two async functions',
+    'Promise.all',
+    'a callback of then',
+    'a chain of thens',
+  ]) {
     test(`gets its very first hold back through ${how}`, async ({ seenBy }) => {
       expect(await seenBy('first-use', how)).toEqual({ held: true, stranger: false, entered: true, locked: false });
     });

@@ -20,6 +20,11 @@ const ways = {
   'two async functions': acquireDeeper,
   'Promise.all': () => Promise.all([acquire(), nextTurn()]),
   'a callback of then': () => nextTurn().then(() => open().lock()),
+  'a chain of thens': () =>
+    acquire()
+      .then(() => nextTurn())
+      .then(() => 1)
+      .finally(() => {}),
 };
 
 async function stranger() {
