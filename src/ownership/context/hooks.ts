@@ -21,11 +21,17 @@ export let epoch = 0;
 let stop: (() => void) | undefined;
 let scopeWatchers = 0;
 
-// Of the running job: the root that only subscriptions have followed, the root before it, and the last subscription.
+// Of the running job: the root that only subscriptions have followed, the root before it, and the last subscriber.
 let root: object | undefined;
 let formerRoot: object | undefined;
 let subscriber: object | undefined;
-let subscribedTo: object | undefined;
+// `await 5` wraps the 5 in a promise whose parent is the function's own, and which settles at once. So a
+// subscription is recorded only at the next event, which shows whether it was one.
+let pending: object | undefined;
+let pendingParent: object | undefined;
+let pendingJob: Job | undefined;
+let wrapper: object | undefined;
+let wrapperParent: object | undefined;
 /** The last subscriber that the job before the running one made. */
 let lastSubscriber: object | undefined;
 
@@ -47,7 +53,8 @@ export function startHooks(): void {
 
 export function stopHooks(): void {
   stop?.();
-  stop = job = unseen = lastSubscriber = root = formerRoot = subscriber = subscribedTo = undefined;
+  stop = job = unseen = lastSubscriber = pending = undefined;
+  forgetJob();
   epoch++;
 }
 
@@ -65,6 +72,7 @@ export function switchJob(next: Job | undefined): Job | undefined {
 
 /** Marks `promise` as Baton's. Whoever awaits it gets `entry`. */
 export function follow(promise: object, entry?: FlowEntry): PromiseInfo {
+  if (pending) subscribe(pending);
   const info = infoOf(promise, 'attempt');
   root = formerRoot = undefined;
   if (entry) returnThrough(info, new Flow(entry));
@@ -73,8 +81,11 @@ export function follow(promise: object, entry?: FlowEntry): PromiseInfo {
 
 function init(promise: object, parent: object | undefined): void {
   if (scopeWatchers > 0) for (let scope = currentScope(); scope; scope = scope.outer) scope.activity++;
+  if (pending) subscribe(pending);
   if (parent) {
-    subscribe(promise, parent);
+    pending = promise;
+    pendingParent = parent;
+    pendingJob = job;
   } else {
     formerRoot = root;
     root = promise;
@@ -83,22 +94,26 @@ function init(promise: object, parent: object | undefined): void {
   }
 }
 
-function subscribe(promise: object, parent: object): void {
-  if (parent === root || parent === subscriber) root = undefined;
+function subscribe(promise: object): void {
+  const parent = pendingParent as object;
+  const maker = pendingJob;
+  const isAwait = parent === wrapper;
+  if (isAwait || parent === root || parent === subscriber) root = undefined;
   subscriber = promise;
-  subscribedTo = parent;
-  let note = readNote(parent);
+  pending = pendingParent = pendingJob = undefined;
+  let note = isAwait ? SETTLED : readNote(parent);
   if (!note) writeNote(parent, promise);
   else if (note !== SETTLED && !(note instanceof PromiseInfo)) note = infoOf(parent);
   const known = note instanceof PromiseInfo ? note : undefined;
-  if (!known && !root && !job?.context) return;
+  if (!known && !root && !maker?.context) return;
 
   const info = new PromiseInfo();
   writeNote(promise, info);
   info.combinator = root && infoOf(root, 'tracked');
   info.parent = known;
   info.immediate = known ? known.settled : note === SETTLED;
-  if (known?.wraps) noteAwait(info, known.wraps);
+  const caller = isAwait && readNote(wrapperParent as object);
+  if (caller instanceof PromiseInfo && caller.context) noteAwait(info, caller);
   if (known?.next) {
     known.second = info;
   } else if (known) {
@@ -106,25 +121,18 @@ function subscribe(promise: object, parent: object): void {
     known.subscribedAt ||= info.order;
     if (known.returned && known.returned.state !== 'joining') returnThrough(known, known.returned);
   }
-  job?.made(info, 'subscribed');
-}
-
-/** `await 5` wraps the 5 in a promise whose parent is the function's own, and which settles at once. */
-function unsubscribe(wrapper: object, parent: object): void {
-  const note = readNote(parent);
-  const info = readNote(wrapper);
-  subscriber = undefined;
-  if (note === wrapper) writeNote(parent, undefined);
-  if (!(note instanceof PromiseInfo && info instanceof PromiseInfo)) return;
-  info.wraps = note;
-  if (note.next !== info) return;
-  note.subscribedAt = 0;
-  job?.reopen(note);
+  maker?.made(info, 'subscribed');
 }
 
 function settled(promise: object): void {
+  if (promise === pending) {
+    wrapper = promise;
+    wrapperParent = pendingParent;
+    pending = undefined;
+    return;
+  }
+  if (pending) subscribe(pending);
   if (promise === root) root = formerRoot;
-  else if (promise === subscriber) unsubscribe(promise, subscribedTo as object);
   const note = readNote(promise);
   if (!(note instanceof PromiseInfo || job?.context)) {
     // A promise that is kept must not keep the whole chain that follows it.
@@ -145,8 +153,10 @@ function settled(promise: object): void {
 }
 
 function before(promise: object): void {
+  if (pending) subscribe(pending);
   if (unseen && job) endUnseenJob(unseen, job, promise);
-  root = formerRoot = subscriber = subscribedTo = job = undefined;
+  job = undefined;
+  forgetJob();
   const info = readNote(promise);
   if (!(info instanceof PromiseInfo)) return;
   const rival = dropSubscriber(info);
@@ -157,6 +167,7 @@ function before(promise: object): void {
 }
 
 function after(): void {
+  if (pending) subscribe(pending);
   lastSubscriber = subscriber;
   if (job?.flow && job.promise === unseenCallback && !job.last) {
     // It did nothing, as a `catch` does, so a further subscriber has the better claim.
@@ -169,7 +180,11 @@ function after(): void {
   }
   queueBehind();
   unseenCallback = undefined;
-  root = formerRoot = subscriber = subscribedTo = undefined;
+  forgetJob();
+}
+
+function forgetJob(): void {
+  root = formerRoot = subscriber = wrapper = wrapperParent = undefined;
 }
 
 function endJob(ending: Job): void {
@@ -204,6 +219,7 @@ function queue(callback: () => void): void {
   const interrupted = switchJob(undefined);
   root = undefined;
   writeNote(RESOLVED.then(callback), OURS);
+  pending = undefined;
   job = interrupted;
 }
 

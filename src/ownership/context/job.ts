@@ -59,12 +59,6 @@ export class Job {
     this.lastPromise = promise;
   }
 
-  /** What looked like a subscription to `root` was none. */
-  reopen(root: PromiseInfo): void {
-    if (root.subscribedInOwnJob && root.order > (this.top?.order ?? 0)) this.top = root;
-    root.subscribedInOwnJob = false;
-  }
-
   /** Returns whether a function that has taken a hold may be handing it on: by ending, or to another promise. */
   settled(settled: PromiseInfo): boolean {
     if (settled === this.promise) return false;

@@ -48,8 +48,6 @@ export class PromiseInfo {
   /** What `callersOf` found; null if its function began unseen. */
   callers: readonly PromiseInfo[] | null | undefined = undefined;
 
-  /** If `await` made it to wrap a value: the promise of the function that awaits it. */
-  wraps: PromiseInfo | undefined = undefined;
   /** It is surely an `await`, and `callers` is exact. */
   isAwait = false;
 

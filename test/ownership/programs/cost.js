@@ -9,6 +9,8 @@ const on = { hooks: false, storage: false };
 const { createHook } = v8.promiseHooks;
 v8.promiseHooks.createHook = (callbacks) => {
   const stop = createHook(callbacks);
+  // AsyncLocalStorage has hooks of its own before Node 24, without this one.
+  if (!callbacks.settled) return stop;
   on.hooks = true;
   return () => {
     on.hooks = false;
