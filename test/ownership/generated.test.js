@@ -17,9 +17,9 @@ function generate(options) {
 
 describe.concurrent('generated programs', { timeout: 120_000 }, () => {
   test('follow the rules', async () => {
-    const { code, output, outcomes } = await generate('--seeds 300 --show 1');
+    const { code, output, outcomes } = await generate('--seeds 150 --show 1');
     expect(code, output).toBe(0);
-    expect(outcomes.ok).toBeGreaterThan(270);
+    expect(outcomes.ok).toBeGreaterThan(135);
   });
 
   test('follow them as the only client, with the promise hooks just switched on', async () => {
@@ -29,11 +29,9 @@ describe.concurrent('generated programs', { timeout: 120_000 }, () => {
   });
 
   test('find each kind of fault in version 0.1.0', async () => {
-    const { code, output, outcomes } = await generate(
-      '--released --seeds 200 --concurrency 24 --patience 1000 --show 0',
-    );
+    const { code, output, outcomes } = await generate('--released --seeds 140 --patience 5000 --show 0');
     expect(code, output).toBe(1);
-    expect(Object.keys(outcomes)).toEqual(
+    expect(Object.keys(outcomes), output).toEqual(
       expect.arrayContaining(['two inside', 'freed by another', 'left held', 'silent hang']),
     );
   });

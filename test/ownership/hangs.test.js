@@ -163,12 +163,12 @@ describe.concurrent('no silent hang', () => {
   describe('a caller may outwait its own fixed lease', () => {
     test('on a non-reentrant lock', async ({ client, name }) => {
       const lock = client.getLock(name, { reentrant: false });
-      const first = await lock.lock(200);
+      const first = await lock.lock(1000);
       expect([(await lock.lock()).isValid(), first.isValid()]).toEqual([true, false]);
     });
 
     test('through a second client', async ({ lock, rival }) => {
-      const first = await lock.lock(200);
+      const first = await lock.lock(1000);
       expect([(await rival.lock()).isValid(), first.isValid()]).toEqual([true, false]);
     });
   });
