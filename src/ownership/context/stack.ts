@@ -7,6 +7,9 @@ type Body = () => Promise<unknown>;
 /** Most questions are answered by this many frames, however deep the calls go. */
 const FIRST_READ = 24;
 
+/** The file names of Node's and Deno's own code. */
+const OF_THE_RUNTIME = /^(?:node|ext):/;
+
 let lastId = 0;
 
 /** The stack of the running code. It is read when first asked about, so ask before the next `await`. */
@@ -46,12 +49,15 @@ export class Stack {
 
 /** Where the function is written that has caused a call of the promise hook `hook`. Undefined if none has. */
 export function functionBehind(hook: (promise: object) => void): string | undefined {
-  const site = readSites(4, hook).find((each) => each.getFileName()?.startsWith('node:') === false);
+  const site = readSites(4, hook).find((each) => !OF_THE_RUNTIME.test(each.getFileName() ?? 'node:'));
   return site?.isAsync() ? undefined : sourceOf(site);
 }
 
 function sourceOf(site: NodeJS.CallSite | undefined): string | undefined {
-  return site && `${site.getFileName()}:${site.getEnclosingLineNumber()}:${site.getEnclosingColumnNumber()}`;
+  if (!site) return undefined;
+  // Deno does not say where a function begins. Taking namesakes for one function only makes a caller wait.
+  const place = site.getEnclosingLineNumber?.() ?? site.getFunctionName();
+  return `${site.getFileName()}:${place}:${site.getEnclosingColumnNumber?.()}`;
 }
 
 function readSites(limit: number, above?: (promise: object) => void): NodeJS.CallSite[] {

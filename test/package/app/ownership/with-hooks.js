@@ -77,6 +77,17 @@ export const withHooks = {
     assertDeposits(3);
   },
 
+  async 'a helper that leaves its hold to a callback keeps its own next call out'({ lock }) {
+    let hold;
+    async function startUnlessRunning() {
+      if (!(await lock.tryLock())) return false;
+      hold = lock.currentHold();
+      return true;
+    }
+    assert.deepEqual([await startUnlessRunning(), await startUnlessRunning()], [true, false]);
+    await hold.release();
+  },
+
   async 'tasks that share an object each unlock their own hold'({ lock }) {
     const { deposit, assertDeposits } = account();
     await Promise.all([1, 2, 3].map(() => guarded(lock, deposit)));
