@@ -167,7 +167,10 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
   }
 
   holdEnded(hold: BaseHold): void {
-    if (hold.released) this.hold = undefined;
+    if (hold.released) {
+      this.hold = undefined;
+      this.lock.history.remove(this);
+    }
     this.endTrace?.(hold.loss);
     if (this.state === 'holding') this.end('ended');
   }
@@ -222,6 +225,7 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
   private fail(answer: ((value: never) => void) | undefined, value: unknown): void {
     if (this.state !== 'pending') return;
     this.end('failed');
+    this.lock.history.remove(this);
     this.settle(answer, value);
   }
 

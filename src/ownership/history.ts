@@ -27,6 +27,11 @@ export class History {
     this.epoch = epoch;
   }
 
+  /** `attempt` has nothing left to release. Were it kept, each one would survive a garbage collection. */
+  remove(attempt: PastAttempt): void {
+    if (attempt === this.latest) this.latest = undefined;
+  }
+
   get isHeld(): boolean {
     return this.latest?.hold?.isValid() ?? false;
   }
