@@ -27,9 +27,10 @@ export async function measure(url, { seconds, rounds }) {
     add(`elsewhere, during ${way}`, await time(), 100);
     timed.open();
     add(`in the holder, during ${way}`, await holder);
+    // Otherwise the next figure would include the cost of this way.
+    await sleep(HOOKS_OFF_AFTER);
   }
 
-  await sleep(HOOKS_OFF_AFTER);
   add('once the client is idle again', await time());
   return readings;
 }

@@ -8,7 +8,7 @@ export const probes = [
   { name: 'idle-waiters', shape: '1,000 idle waiters in one client', takes: 12 },
   { name: 'held-locks', shape: '100,000 held locks in one client', takes: 24 },
   { name: 'crowds', shape: '10,000 against 10 waiters or readers', takes: 26 },
-  { name: 'flow-tracking', shape: 'an await, with and without a lock held', takes: 15 },
+  { name: 'flow-tracking', shape: 'an await, with and without a lock held', takes: 28 },
   { name: 'fastify', shape: 'a Fastify server, 64 connections', takes: 38 },
   { name: 'ways-in', shape: 'time per lock and release, and to start', takes: 16 },
   { name: 'growth', shape: 'time per item at two sizes', takes: 12 },
