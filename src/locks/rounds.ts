@@ -1,8 +1,8 @@
 import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
 import type { Scheduler } from '../core/scheduler.js';
-import { ConnectionError } from '../errors.js';
 import type { BaseHold } from '../ownership/hold.js';
 import type { Inside, Lockable } from '../ownership/lockable.js';
+import { isOutage } from '../ownership/outage.js';
 import { NativePromise } from '../support/promises.js';
 import { type Outcome, Requests } from './requests.js';
 
@@ -64,7 +64,7 @@ export class Round implements Cancellable {
         if (hold && this.cancelled) hold.discard();
         else if (hold || scheduler.now() >= until) return hold;
       } catch (error) {
-        if (!(error instanceof ConnectionError && error.transient) || scheduler.now() >= until) throw error;
+        if (!isOutage(error) || scheduler.now() >= until) throw error;
       }
       const pause = Math.min(2 ** (this.number - 2) * (1 + scheduler.clock.random()), longest);
       if (this.number > 1) await this.sleepUntil(Math.min(scheduler.now() + pause, until));

@@ -2,7 +2,7 @@ import type { Callback } from '../core/acquire.js';
 import type { ConditionWaiter } from '../core/condition-waiter.js';
 import type { Lease } from '../core/lease.js';
 import type { Alarm } from '../core/scheduler.js';
-import { ClientClosedError, ConnectionError, LockLostError, NotHeldError } from '../errors.js';
+import { ClientClosedError, LockLostError, NotHeldError } from '../errors.js';
 import { type Abortable, cancelOnAbort, reasonOf, stopWatching } from '../support/abort.js';
 import { NativePromise, RESOLVED } from '../support/promises.js';
 import { NEVER } from '../support/time.js';
@@ -10,6 +10,7 @@ import type { Arguments } from './attempt.js';
 import { job } from './context/hooks.js';
 import { findBearingOn, findWaiting, LINKING_TICKS, startProving } from './enclosing.js';
 import type { Lockable } from './lockable.js';
+import { isOutage } from './outage.js';
 import { LockHold, type Owner, type SingleSource } from './owner.js';
 
 const NOT_AWAITED =
@@ -114,7 +115,7 @@ export class ConditionWait implements Callback<Lease>, Abortable {
       .suspend((error) => this.failed(error))
       .catch((error: Error) => {
         // In an outage the release goes on in the background.
-        if (!(error instanceof ConnectionError && error.transient)) this.failed(error);
+        if (!isOutage(error)) this.failed(error);
       });
   }
 

@@ -1,6 +1,6 @@
 import { LockLostError } from '../errors.js';
 import { limitArguments } from '../support/checks.js';
-import { NativePromise } from '../support/promises.js';
+import { NativePromise, RESOLVED } from '../support/promises.js';
 import type { HoldParent } from './hold.js';
 import { LockHold, Owner, type SingleSource } from './owner.js';
 
@@ -56,7 +56,7 @@ export class NamedOwner extends Owner {
     if (unused && --this.takings > 0) {
       hold.stopRenewing();
       this.holds = this.holds.filter((other) => other !== hold);
-      return NativePromise.resolve();
+      return RESOLVED;
     }
     const released = this.release(this.lock.core.scheduler.now(), !unused);
     for (const other of this.holds.splice(0)) other.isValid();

@@ -2,11 +2,12 @@ import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
 import type { LockSpec } from '../core/backend.js';
 import type { Core } from '../core/core.js';
 import type { Lease, LeaseOwner } from '../core/lease.js';
-import { ClientClosedError, ConnectionError, NotHeldError } from '../errors.js';
+import { ClientClosedError, NotHeldError } from '../errors.js';
 import { modeOf, type Reporter } from '../events.js';
 import { limitArguments } from '../support/checks.js';
 import { NativePromise, RESOLVED } from '../support/promises.js';
 import { BaseHold, type HoldSource } from './hold.js';
+import { isOutage } from './outage.js';
 
 /** A lock object of one name on one backend, as its owners and holds know it. */
 export interface SingleSource extends HoldSource {
@@ -170,7 +171,7 @@ export class Owner implements Callback<Lease>, LeaseOwner {
     return { cancel };
   }
 
-  leave(hold: LockHold, _neverGivenOut: boolean): Promise<void> {
+  leave(hold: LockHold, _unused: boolean): Promise<void> {
     const { lease, endWait } = this;
     const time = this.lock.core.scheduler.now();
     const valid = lease.isValid(time);
@@ -217,8 +218,7 @@ export class Owner implements Callback<Lease>, LeaseOwner {
         () => (hold.released ? undefined : hold.isValid() ? callback.granted(hold) : giveUp(hold.loss)),
         (error: unknown) => {
           if (hold.released) return undefined;
-          const isOutage = error instanceof ConnectionError && error.transient;
-          if (isOutage && core.scheduler.now() < options.until) return lengthen();
+          if (isOutage(error) && core.scheduler.now() < options.until) return lengthen();
           return giveUp(error);
         },
       );

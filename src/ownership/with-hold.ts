@@ -1,10 +1,11 @@
-import { BatonError, ConnectionError, ReplicationError } from '../errors.js';
+import { BatonError, ReplicationError } from '../errors.js';
 import { ignore } from '../support/promises.js';
 import { Attempt, type Reader } from './attempt.js';
 import { runInScope, Scope } from './context/scope.js';
 import { ownFrame } from './context/stack.js';
 import type { BaseHold, Hold } from './hold.js';
 import type { Lockable } from './lockable.js';
+import { isOutage } from './outage.js';
 
 /** Takes `lock`, runs `fn` as its holder, and releases it whatever happens. */
 export function withHold<Result>(
@@ -31,8 +32,7 @@ export function withHold<Result>(
     } catch (error) {
       // The work was done under the lock, and the release goes on in the background. A caller that took this
       // for an outage before its work would do that work again.
-      const isOutage = error instanceof ReplicationError || (error instanceof ConnectionError && error.transient);
-      if (!isOutage) throw withResult(error, result);
+      if (!(error instanceof ReplicationError || isOutage(error))) throw withResult(error, result);
       lock.monitor.reporter.report('error', error);
     }
     return result;

@@ -33,15 +33,10 @@ export class List<T extends ListNode<T>> {
     this.size++;
   }
 
-  toArray(): T[] {
-    const nodes: T[] = [];
-    for (let node = this.first; node; node = node.next) nodes.push(node);
-    return nodes;
-  }
-
   /** Empties the list and returns what it held. */
   drain(): T[] {
-    const nodes = this.toArray();
+    const nodes: T[] = [];
+    for (let node = this.first; node; node = node.next) nodes.push(node);
     for (const node of nodes) node.unlink();
     return nodes;
   }

@@ -1,6 +1,8 @@
 // What the ownership tests share.
+
 import { AsyncResource } from 'node:async_hooks';
 import { describe } from 'vitest';
+import { guarded } from '../package/app/ownership/tasks.js';
 import { testOn } from '../support/fixtures.js';
 import { lockTypes } from '../support/lock-types.js';
 import { gate } from '../support/waiting.js';
@@ -77,15 +79,7 @@ export async function occupy(lock) {
   };
 }
 
-/** The usual Java idiom. */
-export async function guarded(lock, work) {
-  await lock.lock();
-  try {
-    return await work();
-  } finally {
-    await lock.unlock();
-  }
-}
+export { guarded };
 
 export const scoped = (lock, work) => lock.withLock(work);
 

@@ -1,4 +1,5 @@
 import { List } from '../../support/list.js';
+import { ignore } from '../../support/promises.js';
 import { now } from '../../support/time.js';
 import { BATCH_SIZE, encodeBatch, splitBatch, takeBatch } from './batch.js';
 import { Connection, type ConnectionSettings, type Role } from './connection.js';
@@ -164,7 +165,7 @@ export class Batcher {
     args.push(`${clientId}${subscriber.tag} ${identity}`, callers[Number(subscriber.listening)] as string);
     args.push(String(call.serial), String(voidAfter));
     encodeBatch(deliveries, args);
-    if (deliveries[0]?.detour) socket.ask('asking').catch(() => {});
+    if (deliveries[0]?.detour) socket.ask('asking').catch(ignore);
     socket.send('evalsha', args, this.#answered, this.#refused, call);
   }
 
@@ -220,7 +221,7 @@ export class Batcher {
       for (const delivery of deliveries) if (!delivery.withdrawn) this.#call([delivery], session);
       return;
     }
-    if (error.message.startsWith('NOSCRIPT')) this.connection.loadScript().catch(() => {});
+    if (error.message.startsWith('NOSCRIPT')) this.connection.loadScript().catch(ignore);
     if (error.message.includes('CROSSSLOT')) this.splits = true;
     for (const delivery of deliveries) this.#turnedAway(delivery, refusalOfEach(error, deliveries.length));
   };

@@ -1,4 +1,5 @@
 import type { RedisOptions } from 'ioredis';
+import { ignore } from '../../support/promises.js';
 import { Batcher, type BatcherSettings } from './batcher.js';
 import type { RedisDelivery } from './delivery.js';
 import { isPermanent, Refusal } from './failures.js';
@@ -100,7 +101,7 @@ export class Router {
 
   subscribeAll(): void {
     for (const batcher of [this.#seedBatcher, ...this.#batchers.values()])
-      batcher?.connection.subscribe().catch(() => {});
+      batcher?.connection.subscribe().catch(ignore);
   }
 
   close(): void {

@@ -2,6 +2,7 @@ import { isIP } from 'node:net';
 import { Command, Redis, type RedisOptions } from 'ioredis';
 import pRetry from 'p-retry';
 import { inBackground } from '../../core/clock.js';
+import { ignore } from '../../support/promises.js';
 import { isPermanent, withoutSecrets } from './failures.js';
 
 const BEAT_PERIOD = 1000;
@@ -109,7 +110,7 @@ export class Socket {
     this.#running = true;
     // Not as a part of the caller's job, whose promises are looked at for proof of re-entry.
     // Rejects only when stopped or refused for good, and the user has been told.
-    inBackground(() => process.nextTick(() => this.#run().catch(() => {})));
+    inBackground(() => process.nextTick(() => this.#run().catch(ignore)));
   }
 
   stop(): void {

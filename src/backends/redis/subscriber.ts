@@ -1,4 +1,5 @@
 import type { RedisOptions } from 'ioredis';
+import { ignore } from '../../support/promises.js';
 import { isPermanent } from './failures.js';
 import { Socket } from './socket.js';
 
@@ -50,7 +51,7 @@ export class Subscriber {
     this.socket = new Socket(options, silenceLimit, {
       prepare: () => this.#subscribe(),
       closed: (error) => this.#closed(error),
-      beat: () => this.socket.ask('ping').catch(() => {}),
+      beat: () => this.socket.ask('ping').catch(ignore),
       message: (from, text, sharded) => {
         if (from.startsWith(channel)) user.message(text, sharded);
         else this.#guest?.heard(from);
@@ -98,8 +99,8 @@ export class Subscriber {
   alsoListenTo(channel: string | undefined): void {
     const subscription = this.#subscription;
     if (!subscription || subscription.extra === channel) return;
-    if (channel) this.socket.ask('subscribe', channel).catch(() => {});
-    if (subscription.extra) this.socket.ask('unsubscribe', subscription.extra).catch(() => {});
+    if (channel) this.socket.ask('subscribe', channel).catch(ignore);
+    if (subscription.extra) this.socket.ask('unsubscribe', subscription.extra).catch(ignore);
     subscription.extra = channel;
   }
 

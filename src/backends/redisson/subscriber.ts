@@ -1,3 +1,4 @@
+import { ignore } from '../../support/promises.js';
 import { isPermanent } from '../redis/failures.js';
 import type { Guest, Subscriber } from '../redis/subscriber.js';
 
@@ -44,7 +45,7 @@ export class RedissonSubscriber implements Guest {
         this.topicsOn(channel).filter((other) => other !== topic),
       );
     const unused = channels.filter((channel) => this.topicsOn(channel).length === 0 && this.topics.delete(channel));
-    this.send('unsubscribe', unused).catch(() => {});
+    this.send('unsubscribe', unused).catch(ignore);
   }
 
   heard(channel: string): void {
