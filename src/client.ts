@@ -65,10 +65,7 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
       target instanceof Environment
         ? target
         : new Environment(systemClock, (...given) => connectToRedis(target, ...given));
-    const reporter: Reporter = {
-      wants: this.listenerCount.bind(this),
-      report: (event, ...args) => this.#report(event, args),
-    };
+    const reporter: Reporter = { timesHolds: false, report: (event, ...args) => this.#report(event, args) };
     const reportError = (error: Error): void => reporter.report('error', error);
     const scheduler = new Scheduler(clock);
     const { locks, spin } = connect(settings, scheduler, reportError);
@@ -187,6 +184,15 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
     core.scheduler.reset();
     for (const each of cores) each.stop();
     monitor.close();
+  }
+
+  static {
+    for (const method of ['on', 'once', 'addListener'] as const) {
+      Client.prototype[method] = function (this: Client, event, listener, context) {
+        this.#context.monitor.reporter.timesHolds ||= event === 'acquired' || event === 'released';
+        return EventEmitter.prototype[method].call(this, event, listener, context) as Client;
+      };
+    }
   }
 
   /** Listeners run as tasks of their own, and what they throw never reaches a lock. */

@@ -23,7 +23,7 @@ export interface ClientEvents {
 
 /** How the layers below the client raise its events. It never throws. */
 export interface Reporter {
-  /** How many listen for it. */
-  wants(event: keyof ClientEvents): number;
+  /** Whether anyone has ever listened for `acquired` or `released`. Counting listeners would slow every hold. */
+  timesHolds: boolean;
   report<Event extends keyof ClientEvents>(event: Event, ...args: ClientEvents[Event]): void;
 }

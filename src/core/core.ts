@@ -5,7 +5,8 @@ import type { AcquireOptions, Callback } from './acquire.js';
 import type { Command, LockSpec, Message, Results, Session } from './backend.js';
 import { ConditionWaiter } from './condition-waiter.js';
 import { Channel, WITHDRAW } from './exchange.js';
-import { Lease, type LeaseOwner } from './lease.js';
+import { Grant, type LeaseOwner } from './grant.js';
+import type { Lease } from './lease.js';
 import { LocalQueue, type Queues } from './local-queue.js';
 import { Request } from './request.js';
 import { specOf } from './spec.js';
@@ -56,9 +57,11 @@ export class Core extends Channel {
     return (await this.call(spec, command)).result as Results[Verb];
   }
 
-  /** This client's oldest lease on the lock `name`. */
-  firstLease(name: string): Lease | undefined {
-    return this.#queues[name]?.leases.first;
+  /** This client's oldest lease on the lock `name` that passes `test`. */
+  findLease(name: string, test = (_: LockSpec): boolean => true): Lease | undefined {
+    let grant = this.#queues[name]?.grants.first;
+    while (grant && !test(grant.lease.spec)) grant = grant.next;
+    return grant?.lease as Lease | undefined;
   }
 
   /** Rejects the requests, and gives the leases `grace` ms to be released. Resolves when nothing more is awaited. */
@@ -68,9 +71,9 @@ export class Core extends Channel {
     for (const handler of [...local, ...this.exchanges().map((exchange) => exchange.handler)]) {
       if (handler instanceof Request) handler.failed(new ClientClosedError(handler.spec.name));
     }
-    for (const lease of this.#leases(false)) lease.owner.closing?.(new ClientClosedError(lease.spec.name));
+    for (const { lease } of this.#grants(false)) lease.owner.closing?.(new ClientClosedError(lease.spec.name));
     await this.#idle(this.scheduler.now() + grace);
-    for (const lease of this.#leases(false)) lease.abandon();
+    for (const grant of this.#grants(false)) grant.abandon();
     // Calls end by themselves, within `commandTimeout`.
     await this.#idle(NEVER);
   }
@@ -78,7 +81,7 @@ export class Core extends Channel {
   /** Ends what goes on in the background. A named owner's leases are left to run out. */
   stop(): void {
     this.stopped = true;
-    for (const lease of this.#leases(true)) lease.leaveToRunOut();
+    for (const grant of this.#grants(true)) grant.leaveToRunOut();
     for (const exchange of this.exchanges()) {
       if (exchange.finishBy !== undefined) exchange.failed(new ClientClosedError(exchange.spec.name));
     }
@@ -93,9 +96,9 @@ export class Core extends Channel {
     });
   }
 
-  #leases(named: boolean): Lease[] {
+  #grants(named: boolean): Grant[] {
     const held = this.exchanges().flatMap(({ handler, finishBy }) => (finishBy === undefined ? [handler] : []));
-    return held.filter((handler): handler is Lease => handler instanceof Lease && handler.named === named);
+    return held.filter((handler): handler is Grant => handler instanceof Grant && handler.named === named);
   }
 
   #deliver(message: Message, session: Session | undefined): void {

@@ -7,7 +7,7 @@ import type { Alarm, Scheduler } from './scheduler.js';
 export const WITHDRAW: Release = { verb: 'release', forAll: false };
 const UNHEARD: Handler = { answered: ignore, failed: ignore };
 
-/** Whoever is in charge of an exchange: first a `Request`, and then a `Lease`. */
+/** Whoever is in charge of an exchange: first a `Request`, and then a `Grant`. */
 export interface Handler {
   answered(reply: Reply, sentAt: number): void;
   failed(error: Error): void;

@@ -1,8 +1,9 @@
 import { List } from '../support/list.js';
 import { NEVER } from '../support/time.js';
 import type { LockSpec, Watch } from './backend.js';
-import type { Channel } from './exchange.js';
-import { type Grant, Lease, type LeaseQueue } from './lease.js';
+import type { Channel, Exchange } from './exchange.js';
+import { Grant, type GrantQueue } from './grant.js';
+import { Lease } from './lease.js';
 import { Request, type RequestQueue } from './request.js';
 import type { Alarm } from './scheduler.js';
 
@@ -17,10 +18,10 @@ const NAMED_PER_CHECK_IN = 8;
 /** A client's local queues, by the name of their lock. */
 export type Queues = Record<string, LocalQueue | undefined>;
 
-/** All that one client has going on one lock: its leases, its requests, and the passing between them. */
-export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
+/** All that one client has going on one lock: its grants, its requests, and the passing between them. */
+export class LocalQueue implements Alarm, RequestQueue, GrantQueue {
   position = -1;
-  readonly leases = new List<Lease>();
+  readonly grants = new List<Grant>();
   /** Requests in the backend's queue, in its order. */
   private remote: List<Request> | undefined = undefined;
   /** Those of them that have a named owner, the one that has gone longest without a check-in first. */
@@ -33,6 +34,8 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
   private readonly watch: Watch | undefined;
   requests = 0;
   private checkInAt = NEVER;
+  /** Until when the newest grant may be passed on. */
+  private turnEnd = 0;
 
   /** One that `isListed` stands in `queues` until it is empty. */
   constructor(
@@ -53,7 +56,7 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
     if (waits && until !== NEVER) this.channel.scheduler.set(request, until);
     if (!waits || request.spec.fair || !this.isPassable(request)) {
       request.verify();
-    } else if (this.representative || this.local?.size || this.leases.size) {
+    } else if (this.representative || this.local?.size || this.grants.size) {
       this.local ??= new List();
       this.local.push(request);
       if (this.local.size === 1) this.sendRepresentative();
@@ -71,17 +74,17 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
     this.checkInBy(this.channel.scheduler.now() + CHECK_IN_PERIOD);
   }
 
-  grant(request: Request, grant: Grant): void {
+  granted(request: Request, exchange: Exchange, time: number, deadline: number, token: number | undefined): void {
     const { channel, queues, name } = this;
-    // A condition's waiter has a queue of its own, but its lease belongs with the others.
+    // A condition's waiter has a queue of its own, but its grant belongs with the others.
     const home = this.isListed ? this : (queues[name] ?? new LocalQueue(channel, queues, request.spec, true));
-    const lease = new Lease(channel, home, request.spec, request.options, request.owner, grant);
-    home.leases.push(lease);
-    request.cancel();
-    request.callback.granted(lease);
+    const grant = new Grant(channel, home, exchange, request.options, time, deadline, token);
+    home.grants.push(grant);
+    home.turnEnd = this.isPassable(request) ? time + TURN : 0;
+    this.issueLease(request, grant, exchange.id);
   }
 
-  remove(member: Request | Lease): void {
+  remove(member: Request | Grant): void {
     member.unlink();
     if (member instanceof Request) {
       this.named?.delete(member);
@@ -89,22 +92,23 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
       if (member === this.representative) this.representative = undefined;
     }
     if (this.local) this.sendRepresentative();
-    if (this.requests > 0 || this.leases.size > 0) return;
+    if (this.requests > 0 || this.grants.size > 0) return;
     this.checkInAt = NEVER;
     this.channel.scheduler.clear(this);
     this.watch?.end();
     if (this.isListed) delete this.queues[this.name];
   }
 
-  pass(lease: Lease, time: number): boolean {
-    if (!lease.asGranted || time >= this.turnEnd(lease)) return false;
+  pass(grant: Grant, time: number): boolean {
+    if (!grant.asGranted || time >= this.turnEnd || grant !== this.grants.last) return false;
+    const { spec, options } = grant.lease;
     const head = this.remote?.first;
     // The request right behind it in the backend would be next anyway, so that keeps even strict order.
-    const isNext = head?.ahead === lease.place;
-    const heir = isNext ? head : lease.spec.fair ? undefined : (this.representative ?? this.local?.first);
+    const isNext = head !== undefined && head.ahead === grant.place;
+    const heir = isNext ? head : spec.fair ? undefined : (this.representative ?? this.local?.first);
     if (!heir || !this.isPassable(heir)) return false;
-    if (heir.options.lease !== lease.options.lease || heir.options.renewed !== lease.options.renewed) return false;
-    this.grant(heir, lease.passOn(isNext ? (heir.exchange?.id ?? '') : lease.place));
+    if (heir.options.lease !== options.lease || heir.options.renewed !== options.renewed) return false;
+    this.issueLease(heir, grant, isNext ? (heir.exchange?.id ?? '') : grant.place);
     return true;
   }
 
@@ -140,6 +144,13 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
     this.ringBy(this.checkInAt);
   }
 
+  private issueLease(request: Request, grant: Grant, place: string): void {
+    const lease = new Lease(grant, request.spec, request.options, request.owner);
+    grant.giveTo(lease, place);
+    request.cancel();
+    request.callback.granted(lease);
+  }
+
   /** A request may share its named owner's hold from anywhere in the queue, but only when it asks. So they take turns. */
   private checkInNamed(named: Set<Request>): void {
     let left = Math.min(named.size, NAMED_PER_CHECK_IN);
@@ -155,8 +166,7 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
   private sendRepresentative(): void {
     const next = this.local?.first;
     if (!next || this.representative) return;
-    const lease = this.leases.last;
-    const passableUntil = lease && !lease.spec.fair ? this.turnEnd(lease) : 0;
+    const passableUntil = this.grants.last?.lease.spec.fair === false ? this.turnEnd : 0;
     const { scheduler } = this.channel;
     if (passableUntil > 0 && (scheduler.dueAt(this) === passableUntil || scheduler.now() < passableUntil)) {
       this.ringBy(passableUntil);
@@ -168,13 +178,9 @@ export class LocalQueue implements Alarm, RequestQueue, LeaseQueue {
   }
 
   /** Only a plain exclusive lock passes: any other kind of hold is recorded in the backend as its holder's own. */
-  private isPassable({ spec, options }: Request | Lease): boolean {
+  private isPassable({ spec, options }: Request): boolean {
     const isPlain = spec.kind === 'lock' && spec.weight === undefined && !spec.fenced && spec.owner === undefined;
     return isPlain && this.channel.backend.allowsPassing && (options.renewed || options.lease >= SHORTEST_PASSED_LEASE);
-  }
-
-  private turnEnd(lease: Lease): number {
-    return this.isPassable(lease) ? lease.grantedAt + TURN : 0;
   }
 
   private ringBy(time: number): void {

@@ -4,7 +4,8 @@ import { NEVER } from '../support/time.js';
 import { type AcquireOptions, type Callback, type Cancellable, marginOf } from './acquire.js';
 import type { LockSpec, Message, Reply, Session } from './backend.js';
 import { type Channel, Exchange, type Handler } from './exchange.js';
-import type { Grant, Lease, LeaseOwner } from './lease.js';
+import type { LeaseOwner } from './grant.js';
+import type { Lease } from './lease.js';
 import type { Alarm } from './scheduler.js';
 
 /** Grants that may arrive expired in a row before the lease is taken to be shorter than the round trip. */
@@ -26,8 +27,7 @@ export interface RequestQueue {
   queued(request: Request): void;
   checkInBy(time: number): void;
   checkBehind(request: Request): void;
-  /** `grant` is the request's own, or one that is passed to it within the client. */
-  grant(request: Request, grant: Grant): void;
+  granted(request: Request, exchange: Exchange, time: number, deadline: number, token: number | undefined): void;
   remove(request: Request): void;
 }
 
@@ -160,7 +160,7 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
     const exchange = this.exchange as Exchange;
     if (grantedAt < deadline) {
       this.exchange = undefined;
-      this.queue.grant(this, { exchange, deadline, grantedAt, token, place: exchange.id });
+      this.queue.granted(this, exchange, grantedAt, deadline, token);
     } else if (++this.expiredGrants < MOST_EXPIRED_GRANTS) {
       this.startOver();
     } else {

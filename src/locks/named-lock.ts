@@ -70,8 +70,7 @@ export class NamedLock extends SingleLock {
 
   private findOwner(): NamedOwner | undefined {
     const { owner, weight } = this.spec;
-    let lease = this.core.firstLease(this.name);
-    while (lease && (lease.spec.owner !== owner || lease.spec.weight !== weight)) lease = lease.next;
+    const lease = this.core.findLease(this.name, (spec) => spec.owner === owner && spec.weight === weight);
     return lease?.isValid() ? (lease.owner as NamedOwner) : undefined;
   }
 

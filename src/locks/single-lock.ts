@@ -69,7 +69,7 @@ export class SingleLock extends BaseLock implements SingleSource {
   }
 
   owners(): Owner[] {
-    const owner = this.core.firstLease(this.name)?.owner as Owner | undefined;
+    const owner = this.core.findLease(this.name)?.owner as Owner | undefined;
     return owner ? [owner] : [];
   }
 
@@ -124,7 +124,7 @@ export class SingleLock extends BaseLock implements SingleSource {
 
   /** The backend never hears of a read inside a write, and shows only the writer. */
   private readsInsideWrite(): boolean {
-    return this.owners().some((owner) => owner.reads && !owner.lease.named);
+    return this.owners().some((owner) => owner.reads && !owner.lease.terms.named);
   }
 
   /** A side of a read-write lock sees only its own side, unless it asks for `bothSides`. */

@@ -56,9 +56,9 @@ export class ConditionWait implements Callback<Lease>, Abortable {
     const { lease, renewed } = owner;
     this.startedAt = core.scheduler.now();
     // A fixed lease starts anew.
-    const fixed = Math.max(lease.options.lease, Math.ceil(lease.deadline - this.startedAt));
+    const fixed = Math.max(lease.options.lease, Math.ceil(lease.terms.deadline - this.startedAt));
     const options = { startedAt: this.startedAt, until: NEVER, lease: renewed ? core.watchdogTimeout : fixed, renewed };
-    const fenced = spec.fenced || lease.token !== undefined;
+    const fenced = spec.fenced || lease.terms.token !== undefined;
     this.waiter = core.park({ ...spec, fenced }, options, owner, condition, this);
     this.result = new NativePromise((resolve, reject) => {
       this.resolve = resolve;

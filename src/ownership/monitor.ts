@@ -141,7 +141,7 @@ export class Monitor implements Alarm {
       this.#stalled.add(owner);
       this.reporter.report('stalled', { name, waited: time - startedAt });
     }
-    if (blockedFor < PATIENCE || owner.lease.named) return;
+    if (blockedFor < PATIENCE || owner.lease.terms.named) return;
     const waited = `has kept another caller of this client waiting for ${Math.round(blockedFor / 1000)} s`;
     const hold = owner.holds.at(-1);
     if (owner.renewed && hold?.parent?.abandoned) {

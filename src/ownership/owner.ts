@@ -1,7 +1,8 @@
 import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
 import type { LockSpec } from '../core/backend.js';
 import type { Core } from '../core/core.js';
-import type { Lease, LeaseOwner } from '../core/lease.js';
+import type { LeaseOwner } from '../core/grant.js';
+import type { Lease } from '../core/lease.js';
 import { ClientClosedError, NotHeldError } from '../errors.js';
 import { modeOf, type Reporter } from '../events.js';
 import { limitArguments } from '../support/checks.js';
@@ -34,7 +35,7 @@ export class LockHold extends BaseHold {
   }
 
   override get token(): number | undefined {
-    return this.exclusive ? this.owner.lease.token : undefined;
+    return this.exclusive ? this.owner.lease.terms.token : undefined;
   }
 
   isValid(): boolean {
@@ -96,8 +97,8 @@ export class Owner implements Callback<Lease>, LeaseOwner {
     this.callback = this.endWait = undefined;
     this.lease = lease;
     // A lease that was passed on is a few ms old, which matters only to listeners.
-    const isHeard = lock.reporter.wants('acquired') || lock.reporter.wants('released');
-    this.since = isHeard ? lock.core.scheduler.now() : lease.grantedAt;
+    const isHeard = lock.reporter.timesHolds;
+    this.since = isHeard ? lock.core.scheduler.now() : lease.terms.grantedAt;
     if (callback) callback.granted(this.addHold(lock, renewed));
     else if (!this.renewed) lease.renewTo(0);
     if (isHeard)
@@ -184,7 +185,7 @@ export class Owner implements Callback<Lease>, LeaseOwner {
     if (this.holds.length === 0 && (valid || lease.loss)) return this.release(time);
     if (hold.loss) return NativePromise.reject(hold.loss);
     hold.stopRenewing();
-    return valid && hold.exclusive && this.writers === 0 ? lease.downgrade() : RESOLVED;
+    return valid && hold.exclusive && this.writers === 0 ? lease.extend(0, 'downgrade') : RESOLVED;
   }
 
   /** Gives the lease up for a wait at a condition. The holds stay open, and are not valid until the next grant. */
@@ -200,12 +201,12 @@ export class Owner implements Callback<Lease>, LeaseOwner {
     const { lease } = this;
     const { core, spec, name } = lock;
     const hold = this.addHold(lock, options.renewed);
-    const left = lease.deadline - core.scheduler.now();
-    const lasts = options.renewed ? lease.renewal > 0 || left > options.lease / 2 : left >= options.lease;
-    if (options.renewed) lease.renewTo(Math.max(options.lease, lease.renewal));
+    const left = lease.terms.deadline - core.scheduler.now();
+    const lasts = options.renewed ? lease.terms.renewal > 0 || left > options.lease / 2 : left >= options.lease;
+    if (options.renewed) lease.renewTo(Math.max(options.lease, lease.terms.renewal));
     if (core.closing) hold.abort(new ClientClosedError(name));
     // A named owner may have unlocked it elsewhere a moment ago.
-    if (lasts && !(spec.fenced && lease.token === undefined) && !lease.named) {
+    if (lasts && !(spec.fenced && lease.terms.token === undefined) && !lease.terms.named) {
       callback.granted(hold);
       return undefined;
     }
@@ -214,7 +215,7 @@ export class Owner implements Callback<Lease>, LeaseOwner {
       callback.failed(error ?? new NotHeldError(name));
     };
     const lengthen = (): Promise<void> =>
-      lease.extend(options.lease, spec.fenced).then(
+      lease.extend(options.lease, spec.fenced ? 'fence' : undefined).then(
         () => (hold.released ? undefined : hold.isValid() ? callback.granted(hold) : giveUp(hold.loss)),
         (error: unknown) => {
           if (hold.released) return undefined;
@@ -240,7 +241,7 @@ export class Owner implements Callback<Lease>, LeaseOwner {
   protected release(time: number, forAll?: boolean): Promise<void> {
     const { reporter, name, spec } = this.lock;
     const released = this.lease.release(time, forAll);
-    if (!this.lease.loss && reporter.wants('released')) {
+    if (!this.lease.loss && reporter.timesHolds) {
       reporter.report('released', { name, mode: modeOf(spec), held: time - this.since });
     }
     return released;
@@ -254,5 +255,8 @@ export class Owner implements Callback<Lease>, LeaseOwner {
     }
   }
 }
+
+// A promise that is resolved with a hold looks for `then`, and this ends the search early.
+Object.defineProperty(LockHold.prototype, 'then', {});
 
 limitArguments(LockHold, {}, { isValid: 0 });

@@ -6,10 +6,10 @@ export class ListNode<T extends ListNode<T>> {
 
   unlink(): void {
     const { list, previous, next } = this;
-    if (!list) return;
-    if (previous) previous.next = next;
+    if (list === undefined) return;
+    if (previous !== undefined) previous.next = next;
     else list.first = next;
-    if (next) next.previous = previous;
+    if (next !== undefined) next.previous = previous;
     else list.last = previous;
     list.size--;
     this.list = this.previous = this.next = undefined;
@@ -27,7 +27,7 @@ export class List<T extends ListNode<T>> {
     node.unlink();
     node.list = this;
     node.previous = this.last;
-    if (this.last) this.last.next = node;
+    if (this.last !== undefined) this.last.next = node;
     else this.first = node;
     this.last = node;
     this.size++;

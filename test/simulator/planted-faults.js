@@ -8,12 +8,10 @@ export const PLANTED_FAULTS = {
     patches: [
       {
         file: 'core/local-queue.ts',
-        from: "this.grant(heir, lease.passOn(isNext ? (heir.exchange?.id ?? '') : lease.place));",
-        to: `if (isNext) lease.place = heir.exchange?.id ?? '';
-          lease.spec = heir.spec;
-          lease.owner = heir.owner;
-          heir.cancel();
-          heir.callback.granted(lease);`,
+        from: 'const lease = new Lease(grant, request.spec, request.options, request.owner);',
+        to: `const lease = grant.lease ?? new Lease(grant, request.spec, request.options, request.owner);
+          lease.spec = request.spec;
+          lease.owner = request.owner;`,
       },
     ],
   },
@@ -33,7 +31,7 @@ export const PLANTED_FAULTS = {
   // A fair lock passes to the client's next waiter, although another client's stands before that.
   'queue-jumping': {
     check: 'order',
-    patches: [{ file: 'core/local-queue.ts', from: 'head?.ahead === lease.place', to: 'head !== undefined' }],
+    patches: [{ file: 'core/local-queue.ts', from: ' && head.ahead === grant.place', to: '' }],
   },
 
   // A grant whose message overtakes the reply is forgotten, and is found only by the next check-in.

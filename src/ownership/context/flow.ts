@@ -84,7 +84,11 @@ export class Flow {
   /** Forgets what no longer matters, and returns whether anything is left. */
   prune(returning: boolean): boolean {
     if (this.past.length > 0) this.past = this.past.filter((entry) => entry.matters(returning));
-    return this.open.length > 0 || this.past.length > 0;
+    return !this.isEmpty;
+  }
+
+  get isEmpty(): boolean {
+    return this.open.length === 0 && this.past.length === 0;
   }
 
   /** Whether it has a hold that has not yet come back from any function. */
@@ -116,9 +120,9 @@ export class Flow {
   /** Notes that it now runs in code that `context` started. */
   runIn(context: Flow | undefined): void {
     let outer = context;
-    while (outer && outer.open.length === 0) outer = outer.outer;
+    while (outer !== undefined && outer.open.length === 0) outer = outer.outer;
     // Code that this flow started may be the first to await it.
-    for (let at = outer; at; at = at.outer) if (at === this) return;
+    for (let at = outer; at !== undefined; at = at.outer) if (at === this) return;
     this.outer = outer;
   }
 

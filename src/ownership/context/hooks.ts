@@ -1,5 +1,7 @@
 // All use of V8's promise hooks. They pass each flow from one `await` of its function to the next, and then to
 // whoever awaits that function. AsyncLocalStorage cannot: nothing comes back out of it, and `enterWith` leaks.
+//
+// Here and in job.ts, objects are compared with undefined: V8 takes a dozen instructions to find one truthy.
 
 import v8 from 'node:v8';
 import { ignore, RESOLVED } from '../../support/promises.js';
@@ -72,17 +74,17 @@ export function switchJob(next: Job | undefined): Job | undefined {
 
 /** Marks `promise` as Baton's. Whoever awaits it gets `entry`. */
 export function follow(promise: object, entry?: FlowEntry): PromiseInfo {
-  if (pending) subscribe(pending);
+  recordPending();
   const info = infoOf(promise, 'attempt');
   root = formerRoot = undefined;
-  if (entry) returnThrough(info, new Flow(entry));
+  if (entry !== undefined) returnThrough(info, new Flow(entry));
   return info;
 }
 
 function init(promise: object, parent: object | undefined): void {
   if (scopeWatchers > 0) for (let scope = currentScope(); scope; scope = scope.outer) scope.activity++;
-  if (pending) subscribe(pending);
-  if (parent) {
+  recordPending();
+  if (parent !== undefined) {
     pending = promise;
     pendingParent = parent;
     pendingJob = job;
@@ -90,8 +92,12 @@ function init(promise: object, parent: object | undefined): void {
     formerRoot = root;
     root = promise;
     subscriber = undefined;
-    if (job?.context) job.made(infoOf(promise, 'tracked'), 'made');
+    if (job !== undefined && job.context !== undefined) job.made(infoOf(promise, 'tracked'), 'made');
   }
+}
+
+function recordPending(): void {
+  if (pending !== undefined) subscribe(pending);
 }
 
 function subscribe(promise: object): void {
@@ -101,25 +107,24 @@ function subscribe(promise: object): void {
   if (isAwait || parent === root || parent === subscriber) root = undefined;
   subscriber = promise;
   pending = pendingParent = pendingJob = undefined;
-  let note = isAwait ? SETTLED : readNote(parent);
-  if (!note) writeNote(parent, promise);
-  else if (note !== SETTLED && !(note instanceof PromiseInfo)) note = infoOf(parent);
-  const known = note instanceof PromiseInfo ? note : undefined;
-  if (!known && !root && !maker?.context) return;
+  const note = isAwait ? SETTLED : readNote(parent);
+  if (note === undefined) writeNote(parent, promise);
+  const known = note === undefined || note === SETTLED ? undefined : infoOf(parent);
+  if (known === undefined && root === undefined && maker?.context === undefined) return;
 
   const info = new PromiseInfo();
   writeNote(promise, info);
-  info.combinator = root && infoOf(root, 'tracked');
+  if (root !== undefined) info.combinator = infoOf(root, 'tracked');
   info.parent = known;
-  info.immediate = known ? known.settled : note === SETTLED;
-  const caller = isAwait && readNote(wrapperParent as object);
-  if (caller instanceof PromiseInfo && caller.context) noteAwait(info, caller);
-  if (known?.next) {
+  info.immediate = known === undefined ? note === SETTLED : known.settled;
+  const caller = isAwait ? readNote(wrapperParent as object) : undefined;
+  if (caller instanceof PromiseInfo && caller.context !== undefined) noteAwait(info, caller);
+  if (known?.next !== undefined) {
     known.second = info;
-  } else if (known) {
+  } else if (known !== undefined) {
     known.next = info;
     known.subscribedAt ||= info.order;
-    if (known.returned && known.returned.state !== 'joining') returnThrough(known, known.returned);
+    if (known.returned !== undefined && known.returned.state !== 'joining') returnThrough(known, known.returned);
   }
   maker?.made(info, 'subscribed');
 }
@@ -131,49 +136,51 @@ function settled(promise: object): void {
     pending = undefined;
     return;
   }
-  if (pending) subscribe(pending);
+  recordPending();
   if (promise === root) root = formerRoot;
   const note = readNote(promise);
-  if (!(note instanceof PromiseInfo || job?.context)) {
+  const isKnown = note instanceof PromiseInfo;
+  if (!isKnown && job?.context === undefined) {
     // A promise that is kept must not keep the whole chain that follows it.
-    if (note) writeNote(promise, SETTLED);
+    if (note !== undefined) writeNote(promise, SETTLED);
     return;
   }
-  const info = infoOf(promise);
+  const info = isKnown ? note : infoOf(promise);
   info.settled = true;
   dropSubscriber(info);
   if (info.origin !== 'attempt' && job?.settled(info)) job.flow?.noteTaker(functionBehind(settled));
-  if (info.returned) {
+  if (info.returned !== undefined) {
     // Had it been a combinator, one of its own subscribers would have settled it.
     const wasJoining = info.returned.state === 'joining';
     info.returned.state = 'ended';
     if (wasJoining) info.returned = undefined;
   }
-  if ((job?.flow || info.returned) && info.origin === 'untracked' && !info.next) queueAhead(info);
+  if (info.origin === 'untracked' && (job?.flow || info.returned) && !info.next) queueAhead(info);
 }
 
 function before(promise: object): void {
-  if (pending) subscribe(pending);
-  if (unseen && job) endUnseenJob(unseen, job, promise);
+  recordPending();
+  if (unseen !== undefined && job) endUnseenJob(unseen, job, promise);
   job = undefined;
   forgetJob();
   const info = readNote(promise);
   if (!(info instanceof PromiseInfo)) return;
   const rival = dropSubscriber(info);
   // This job links it to the promise that its callback returned, so that callback has not ended yet.
-  if (info.link) info.link.resolves = undefined;
-  if (info.returned && info.returned.state === 'ended') info.returned.state = 'running';
-  if (info.flow || info.context || info.combinator) job = new Job(info, rival);
+  if (info.link !== undefined) info.link.resolves = undefined;
+  if (info.returned?.state === 'ended') info.returned.state = 'running';
+  if (info.flow !== undefined || info.context !== undefined || info.combinator !== undefined)
+    job = new Job(info, rival);
 }
 
 function after(): void {
-  if (pending) subscribe(pending);
+  recordPending();
   lastSubscriber = subscriber;
-  if (job?.flow && job.promise === unseenCallback && !job.last) {
+  if (unseenCallback !== undefined && job?.flow && job.promise === unseenCallback && !job.last) {
     // It did nothing, as a `catch` does, so a further subscriber has the better claim.
     unseen = job.promise;
     job = startUnseenJob(unseen, job.flow);
-  } else if (job) {
+  } else if (job !== undefined) {
     endJob(job);
   } else if (unseen?.returned) {
     job = startUnseenJob(unseen, unseen.returned);
@@ -191,7 +198,7 @@ function endJob(ending: Job): void {
   job = undefined;
   const returning = ending.takeReturning();
   ending.end();
-  if (!returning) return;
+  if (returning === undefined) return;
   // The last job that it queued links the function's promise to the returned one, by subscribing to that.
   queue(() => {
     if (lastSubscriber) resumeIn(infoOf(lastSubscriber, 'tracked'), returning);

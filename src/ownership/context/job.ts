@@ -22,31 +22,31 @@ export class Job {
   ) {
     const { flow, context } = promise;
     let inherited = context;
-    while (inherited && inherited.open.length === 0 && inherited.past.length === 0) inherited = inherited.outer;
+    while (inherited?.isEmpty) inherited = inherited.outer;
     this.flow = flow;
     this.inherited = inherited;
     promise.flow = undefined;
     flow?.runIn(inherited);
-    for (let active = flow ?? inherited; active; active = active.outer) active.activity++;
+    for (let active = flow ?? inherited; active !== undefined; active = active.outer) active.activity++;
   }
 
   /** What the promises that it makes inherit. */
   get context(): Flow | undefined {
     const { flow } = this;
-    return flow && (flow.open.length > 0 || flow.past.length > 0) ? flow : this.inherited;
+    return flow === undefined || flow.isEmpty ? this.inherited : flow;
   }
 
   /** The newest root that may be the promise of a function that is still running. */
   get openRoot(): PromiseInfo | undefined {
-    while (this.top && (this.top.settled || this.top.subscribedInOwnJob)) this.top = this.top.below;
+    while (this.top !== undefined && (this.top.settled || this.top.subscribedInOwnJob)) this.top = this.top.below;
     return this.top;
   }
 
   made(promise: PromiseInfo, kind: 'made' | 'subscribed'): void {
     const { parent, combinator } = promise;
-    if (parent && parent.order > this.startedAt) parent.subscribedInOwnJob = true;
+    if (parent !== undefined && parent.order > this.startedAt) parent.subscribedInOwnJob = true;
     promise.parentOrder = parent?.order ?? 0;
-    if (combinator) {
+    if (combinator !== undefined) {
       combinator.isCombinator ||= combinator.lastElement > 0 && (!parent || parent.order > combinator.lastElement);
       combinator.lastElement = promise.parentOrder;
     }
@@ -54,7 +54,7 @@ export class Job {
     promise.below = this.openRoot;
     promise.immediate &&= this.flow !== undefined;
     if (kind === 'made') this.top = promise;
-    else if (promise.below) promise.below.lastInside = promise;
+    else if (promise.below !== undefined) promise.below.lastInside = promise;
     this.last = kind;
     this.lastPromise = promise;
   }
@@ -80,8 +80,9 @@ export class Job {
    */
   takeReturning(): Flow | undefined {
     const { flow, promise, last } = this;
-    if (!flow?.open.length || !promise.settled || promise.next || last === 'settled') return undefined;
-    const isClear = last === 'subscribed' ? !this.lastPromise.below : !last && (promise.combinator ?? this.rival);
+    if (!flow?.open.length || !promise.settled || promise.next !== undefined || last === 'settled') return undefined;
+    const isClear =
+      last === 'subscribed' ? this.lastPromise.below === undefined : !last && (promise.combinator ?? this.rival);
     if (isClear || !new Stack().hasMoreAwaiters(0)) return undefined;
     this.flow = undefined;
     return flow;
@@ -103,9 +104,9 @@ export class Job {
     // The promise of an `await` settles with its job, and nobody can subscribe to it.
     const isCallback = promise.next !== undefined || !promise.settled;
     // One that has returned a promise, and has just one function running, is async or has returned that function's.
-    const isAsync = flow && !promise.settled && subscriber?.below && !subscriber.below.below;
-    if (subscriber && (!isCallback || isAsync)) {
-      if (this.inherited) continueFrom(promise, subscriber);
+    const isAsync = !promise.settled && flow && subscriber?.below && !subscriber.below.below;
+    if (subscriber !== undefined && (!isCallback || isAsync)) {
+      if (this.inherited !== undefined) continueFrom(promise, subscriber);
       else if (!subscriber.isAwait) subscriber.callers = null;
       if (!flow?.prune(false)) return;
       subscriber.context = this.inherited;
@@ -139,7 +140,7 @@ export function returnThrough(promise: PromiseInfo, flow: Flow): void {
   flow.awaits = promise;
   // A callback may have returned another promise, and the job that links the two is then the flow's.
   if (promise.origin !== 'attempt') promise.context = flow;
-  if (!next || promise.origin === 'detached') {
+  if (next === undefined || promise.origin === 'detached') {
     flow.state = 'ended';
     promise.returned = promise.returned?.absorb(flow) ?? flow;
     return;
@@ -151,6 +152,6 @@ export function returnThrough(promise: PromiseInfo, flow: Flow): void {
 
 /** The function of `flow` waits for `subscriber`, in whose job the flow goes on. */
 export function resumeIn(subscriber: PromiseInfo, flow: Flow): void {
-  subscriber.flow = subscriber.flow ? flow.absorb(subscriber.flow) : flow;
+  subscriber.flow = subscriber.flow === undefined ? flow : flow.absorb(subscriber.flow);
   flow.awaits = subscriber.parent ?? subscriber;
 }

@@ -93,11 +93,11 @@ export function rootsBefore(subscriber: PromiseInfo): PromiseInfo[] {
  */
 export function dropSubscriber(subscriber: PromiseInfo): PromiseInfo | undefined {
   const { parent, next } = subscriber;
-  if (!parent) return undefined;
+  if (parent === undefined) return undefined;
   subscriber.parent = undefined;
   if (parent.next === subscriber) parent.next = parent.second;
   if (parent.second === parent.next || parent.second === subscriber) parent.second = undefined;
-  if (next && !parent.settled && parent.origin === 'tracked') noteAwait(next, parent);
+  if (next !== undefined && !parent.settled && parent.origin === 'tracked') noteAwait(next, parent);
   return parent.next;
 }
 
@@ -147,7 +147,7 @@ export function infoOf(promise: object, origin: PromiseInfo['origin'] = 'untrack
   info.settled = note === SETTLED;
   writeNote(promise, info);
   // A chain of `then`s can be long, so this does not recurse.
-  for (let at = info, next = note; next && next !== SETTLED; ) {
+  for (let at = info, next = note; next !== undefined && next !== SETTLED; ) {
     const after = readNote(next);
     if (after === SETTLED) break;
     at.next = after instanceof PromiseInfo ? after : new PromiseInfo();
