@@ -7,12 +7,22 @@ import v8 from 'node:v8';
 import { ignore, RESOLVED } from '../../support/promises.js';
 import { Flow, type FlowEntry } from './flow.js';
 import { Job, resumeIn, returnThrough } from './job.js';
-import { dropSubscriber, infoOf, noteAwait, PromiseInfo, readNote, SETTLED, writeNote } from './promise-info.js';
+import {
+  dropSubscriber,
+  infoOf,
+  isInfo,
+  newInfo,
+  noteAwait,
+  type PromiseInfo,
+  readNote,
+  SETTLED,
+  writeNote,
+} from './promise-info.js';
 import { currentScope } from './scope.js';
 import { functionBehind } from './stack.js';
 
 /** The note on the jobs that this module queues. */
-const OURS = new PromiseInfo();
+const OURS = newInfo();
 
 /** Undefined while the running code has nothing to do with a flow. */
 export let job: Job | undefined;
@@ -31,11 +41,12 @@ let subscriber: object | undefined;
 // subscription is recorded only at the next event, which shows whether it was one.
 let pending: object | undefined;
 let pendingParent: object | undefined;
-let pendingJob: Job | undefined;
 let wrapper: object | undefined;
 let wrapperParent: object | undefined;
 /** The last subscriber that the job before the running one made. */
 let lastSubscriber: object | undefined;
+/** How many queued jobs are going to ask for it. */
+let linking = 0;
 
 /** A promise whose flow goes to subscribers that the hooks may not have seen. See `queueAhead`. */
 let unseen: PromiseInfo | undefined;
@@ -67,6 +78,7 @@ export function watchScopes(change: 1 | -1): void {
 
 /** Sets the running job, and returns the one before. Without one, new promises are not taken for the caller's. */
 export function switchJob(next: Job | undefined): Job | undefined {
+  recordPending();
   const former = job;
   job = next;
   return former;
@@ -87,7 +99,6 @@ function init(promise: object, parent: object | undefined): void {
   if (parent !== undefined) {
     pending = promise;
     pendingParent = parent;
-    pendingJob = job;
   } else {
     formerRoot = root;
     root = promise;
@@ -102,23 +113,22 @@ function recordPending(): void {
 
 function subscribe(promise: object): void {
   const parent = pendingParent as object;
-  const maker = pendingJob;
   const isAwait = parent === wrapper;
   if (isAwait || parent === root || parent === subscriber) root = undefined;
-  subscriber = promise;
-  pending = pendingParent = pendingJob = undefined;
+  if (root !== undefined || linking > 0) subscriber = promise;
+  pending = pendingParent = undefined;
   const note = isAwait ? SETTLED : readNote(parent);
   if (note === undefined) writeNote(parent, promise);
   const known = note === undefined || note === SETTLED ? undefined : infoOf(parent);
-  if (known === undefined && root === undefined && maker?.context === undefined) return;
+  if (known === undefined && root === undefined && job?.context === undefined) return;
 
-  const info = new PromiseInfo();
+  const info = newInfo();
   writeNote(promise, info);
   if (root !== undefined) info.combinator = infoOf(root, 'tracked');
   info.parent = known;
   info.immediate = known === undefined ? note === SETTLED : known.settled;
   const caller = isAwait ? readNote(wrapperParent as object) : undefined;
-  if (caller instanceof PromiseInfo && caller.context !== undefined) noteAwait(info, caller);
+  if (isInfo(caller) && caller.context !== undefined) noteAwait(info, caller);
   if (known?.next !== undefined) {
     known.second = info;
   } else if (known !== undefined) {
@@ -126,7 +136,7 @@ function subscribe(promise: object): void {
     known.subscribedAt ||= info.order;
     if (known.returned !== undefined && known.returned.state !== 'joining') returnThrough(known, known.returned);
   }
-  maker?.made(info, 'subscribed');
+  job?.made(info, 'subscribed');
 }
 
 function settled(promise: object): void {
@@ -136,10 +146,15 @@ function settled(promise: object): void {
     pending = undefined;
     return;
   }
+  if (pending !== undefined && pendingParent === wrapper && job?.repeats(readNote(promise))) {
+    writeNote(pending, job.promise);
+    job = pending = undefined;
+    return;
+  }
   recordPending();
   if (promise === root) root = formerRoot;
   const note = readNote(promise);
-  const isKnown = note instanceof PromiseInfo;
+  const isKnown = isInfo(note);
   if (!isKnown && job?.context === undefined) {
     // A promise that is kept must not keep the whole chain that follows it.
     if (note !== undefined) writeNote(promise, SETTLED);
@@ -164,7 +179,7 @@ function before(promise: object): void {
   job = undefined;
   forgetJob();
   const info = readNote(promise);
-  if (!(info instanceof PromiseInfo)) return;
+  if (!isInfo(info)) return;
   const rival = dropSubscriber(info);
   // This job links it to the promise that its callback returned, so that callback has not ended yet.
   if (info.link !== undefined) info.link.resolves = undefined;
@@ -200,7 +215,9 @@ function endJob(ending: Job): void {
   ending.end();
   if (returning === undefined) return;
   // The last job that it queued links the function's promise to the returned one, by subscribing to that.
+  linking++;
   queue(() => {
+    linking--;
     if (lastSubscriber) resumeIn(infoOf(lastSubscriber, 'tracked'), returning);
     else returning.state = 'ended';
   });
@@ -231,7 +248,7 @@ function queue(callback: () => void): void {
 }
 
 function startUnseenJob(returning: PromiseInfo, flow: Flow): Job {
-  const resumed = new PromiseInfo();
+  const resumed = newInfo();
   returning.returned = undefined;
   resumed.flow = flow;
   resumed.settled = true;

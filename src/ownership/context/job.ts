@@ -59,6 +59,21 @@ export class Job {
     this.lastPromise = promise;
   }
 
+  /**
+   * `settled` settles right after an `await` of a value. If that was all that a holder did in this job, the record of
+   * its last `await` serves the new one too, and the job needs no `end`. Returns whether that is so.
+   */
+  repeats(settled: object | undefined): boolean {
+    const { promise, flow } = this;
+    if (settled !== promise || promise.next !== undefined || this.last !== undefined) return false;
+    if (this.inherited !== undefined || !flow?.prune(false)) return false;
+    promise.immediate = true;
+    promise.context = promise.combinator = promise.below = promise.continues = undefined;
+    if (!promise.isAwait) promise.callers = null;
+    resumeIn(promise, flow);
+    return true;
+  }
+
   /** Returns whether a function that has taken a hold may be handing it on: by ending, or to another promise. */
   settled(settled: PromiseInfo): boolean {
     if (settled === this.promise) return false;

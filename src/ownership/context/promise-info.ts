@@ -12,52 +12,85 @@ export const nextEvent = (): number => ++events;
  * What the promise hooks have seen of one promise. They see two kinds. A subscriber is made by `await` or `then`,
  * and its job runs when its parent settles. Any other is a root: an async function's promise, or a `new Promise`.
  */
-export class PromiseInfo {
-  readonly order = ++events;
+export interface PromiseInfo {
+  readonly order: number;
   /** Its first subscriber, until that has run. */
-  next: PromiseInfo | undefined = undefined;
+  next: PromiseInfo | undefined;
   /** Its latest subscriber, if that is another. It takes the first one's place: see `dropSubscriber`. */
-  second: PromiseInfo | undefined = undefined;
+  second: PromiseInfo | undefined;
   /** The order of its first subscriber; 0 if it has had none. */
-  subscribedAt = 0;
-  settled = false;
+  subscribedAt: number;
+  settled: boolean;
   /** The subscriber whose `resolves` it is. */
-  link: PromiseInfo | undefined = undefined;
+  link: PromiseInfo | undefined;
   /** The flow of the code that made it. */
-  context: Flow | undefined = undefined;
+  context: Flow | undefined;
   /** The flow that goes on in its job. */
-  flow: Flow | undefined = undefined;
+  flow: Flow | undefined;
   /** The flow that goes to its first subscriber. */
-  returned: Flow | undefined = undefined;
+  returned: Flow | undefined;
   /** `attempt`: Baton made it. `detached`: no flow comes out of it. `untracked`: nobody saw it being made. */
-  origin: 'tracked' | 'untracked' | 'attempt' | 'detached' = 'tracked';
+  origin: 'tracked' | 'untracked' | 'attempt' | 'detached';
   /** The newest root that its job had made and not yet subscribed to. */
-  below: PromiseInfo | undefined = undefined;
+  below: PromiseInfo | undefined;
 
   // Of a subscriber:
-  parent: PromiseInfo | undefined = undefined;
-  parentOrder = 0;
+  parent: PromiseInfo | undefined;
+  parentOrder: number;
   /** A holder's job made it, and its parent had settled already. */
-  immediate = false;
+  immediate: boolean;
   /** The promise that takes its parent's result, as after `return parent`. */
-  resolves: PromiseInfo | undefined = undefined;
+  resolves: PromiseInfo | undefined;
   /** The root that was made right before it: the promise of `Promise.all` or its kin, if it is their subscriber. */
-  combinator: PromiseInfo | undefined = undefined;
+  combinator: PromiseInfo | undefined;
   /** An earlier `await` of the same function. */
-  continues: PromiseInfo | undefined = undefined;
+  continues: PromiseInfo | undefined;
   /** What `callersOf` found; null if its function began unseen. */
-  callers: readonly PromiseInfo[] | null | undefined = undefined;
+  callers: readonly PromiseInfo[] | null | undefined;
 
   /** It is surely an `await`, and `callers` is exact. */
-  isAwait = false;
+  isAwait: boolean;
 
   // Of a root:
   /** The last subscriber that its job made while this was the newest root, if the job then subscribed to this. */
-  lastInside: PromiseInfo | undefined = undefined;
-  subscribedInOwnJob = false;
+  lastInside: PromiseInfo | undefined;
+  subscribedInOwnJob: boolean;
   /** The `parentOrder` of the last subscriber whose `combinator` it is, and whether an earlier one's was lower. */
-  lastElement = 0;
-  isCombinator = false;
+  lastElement: number;
+  isCombinator: boolean;
+}
+
+/** A literal, because V8 builds that in one step, and an instance of a class this large field by field. */
+export function newInfo(): PromiseInfo {
+  return {
+    order: ++events,
+    next: undefined,
+    second: undefined,
+    subscribedAt: 0,
+    settled: false,
+    link: undefined,
+    context: undefined,
+    flow: undefined,
+    returned: undefined,
+    origin: 'tracked',
+    below: undefined,
+    parent: undefined,
+    parentOrder: 0,
+    immediate: false,
+    resolves: undefined,
+    combinator: undefined,
+    continues: undefined,
+    callers: undefined,
+    isAwait: false,
+    lastInside: undefined,
+    subscribedInOwnJob: false,
+    lastElement: 0,
+    isCombinator: false,
+  };
+}
+
+export function isInfo(note: object | undefined): note is PromiseInfo {
+  return note !== undefined && (note as PromiseInfo).lastElement !== undefined;
 }
 
 /**
@@ -141,8 +174,8 @@ export function writeNote(promise: object, note: object | undefined): void {
 
 export function infoOf(promise: object, origin: PromiseInfo['origin'] = 'untracked'): PromiseInfo {
   const note = readNote(promise);
-  if (note instanceof PromiseInfo) return note;
-  const info = new PromiseInfo();
+  if (isInfo(note)) return note;
+  const info = newInfo();
   info.origin = origin;
   info.settled = note === SETTLED;
   writeNote(promise, info);
@@ -150,11 +183,11 @@ export function infoOf(promise: object, origin: PromiseInfo['origin'] = 'untrack
   for (let at = info, next = note; next !== undefined && next !== SETTLED; ) {
     const after = readNote(next);
     if (after === SETTLED) break;
-    at.next = after instanceof PromiseInfo ? after : new PromiseInfo();
+    at.next = isInfo(after) ? after : newInfo();
     at.next.parent = at;
     writeNote(next, at.next);
     at = at.next;
-    next = after instanceof PromiseInfo ? undefined : after;
+    next = isInfo(after) ? undefined : after;
   }
   return info;
 }
