@@ -37,7 +37,7 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
   waitingAt = 0;
   place = -1;
   levelAtStart = 0;
-  taker: string | undefined = undefined;
+  taker: FlowEntry['taker'] = undefined;
   /** Its hold, until that is released. */
   hold: BaseHold | undefined = undefined;
   /** The innermost hold of the same lock in whose context it began. */
@@ -155,7 +155,7 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
   accepts(entry: FlowEntry, distance: number, stack: Stack): boolean {
     const { flow, levelAtStart, taker, answer, given } = entry as Attempt;
     if (distance > (flow as Flow).level - levelAtStart) return true;
-    if (taker) return taker !== stack.awaiter;
+    if (taker?.()) return taker() !== stack.awaiter;
     // No async function took it, so there are only the arguments to go by.
     return (
       distance === 0 ||

@@ -14,8 +14,8 @@ export interface FlowEntry {
   /** Whether a later `unlock()` has to know of it although it has ended, here or in the function that awaits this one. */
   matters(returning: boolean): boolean;
   // These are written by `Flow` alone.
-  /** Where the function is written that took its hold, once that function has ended or resolved a promise. */
-  taker: string | undefined;
+  /** Says where the function is written that took its hold, once that function has ended or resolved a promise. */
+  taker: (() => string | undefined) | undefined;
   flow: Flow | undefined;
   place: number;
   levelAtStart: number;
@@ -93,11 +93,11 @@ export class Flow {
 
   /** Whether it has a hold that has not yet come back from any function. */
   get lacksTaker(): boolean {
-    return this.open.length > 0 && this.open.at(-1)?.taker === undefined;
+    return this.open.length > 0 && this.open.at(-1)?.taker?.() === undefined;
   }
 
-  noteTaker(source: string | undefined): void {
-    for (let at = this.open.length - 1; at >= 0 && !this.open[at]?.taker; at--)
+  noteTaker(source: FlowEntry['taker']): void {
+    for (let at = this.open.length - 1; at >= 0 && !this.open[at]?.taker?.(); at--)
       (this.open[at] as FlowEntry).taker = source;
   }
 

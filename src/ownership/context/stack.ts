@@ -3,6 +3,7 @@
 // two subscribers, at a hand-written resolver, and at code that was compiled for ES2016.
 
 type Body = () => Promise<unknown>;
+type Trace = { readonly stack?: NodeJS.CallSite[] };
 
 /** Most questions are answered by this many frames, however deep the calls go. */
 const FIRST_READ = 24;
@@ -39,18 +40,24 @@ export class Stack {
   }
 
   #find(pick: (sites: NodeJS.CallSite[]) => NodeJS.CallSite | undefined): NodeJS.CallSite | undefined {
-    this.#sites ??= readSites(FIRST_READ);
+    this.#sites ??= sitesOf(capture(FIRST_READ));
     const found = pick(this.#sites);
     if (found || this.#sites.length !== FIRST_READ) return found;
-    this.#sites = readSites(Number.POSITIVE_INFINITY);
+    this.#sites = sitesOf(capture(Number.POSITIVE_INFINITY));
     return pick(this.#sites);
   }
 }
 
-/** Where the function is written that has caused a call of the promise hook `hook`. Undefined if none has. */
-export function functionBehind(hook: (promise: object) => void): string | undefined {
-  const site = readSites(4, hook).find((each) => !OF_THE_RUNTIME.test(each.getFileName() ?? 'node:'));
-  return site?.isAsync() ? undefined : sourceOf(site);
+/**
+ * Notes the function that has caused a call of the promise hook `hook`. The result says where that is written, or
+ * undefined if none has. Nearly all of the cost is in decoding the frames, which is seldom needed.
+ */
+export function functionBehind(hook: (promise: object) => void): () => string | undefined {
+  const trace = capture(4, hook);
+  return () => {
+    const site = sitesOf(trace).find((each) => !OF_THE_RUNTIME.test(each.getFileName() ?? 'node:'));
+    return site?.isAsync() ? undefined : sourceOf(site);
+  };
 }
 
 function sourceOf(site: NodeJS.CallSite | undefined): string | undefined {
@@ -60,14 +67,23 @@ function sourceOf(site: NodeJS.CallSite | undefined): string | undefined {
   return `${site.getFileName()}:${place}:${site.getEnclosingColumnNumber?.()}`;
 }
 
-function readSites(limit: number, above?: (promise: object) => void): NodeJS.CallSite[] {
+function capture(limit: number, above?: (promise: object) => void): Trace {
+  const trace = {};
+  withSites(limit, () => Error.captureStackTrace(trace, above));
+  return trace;
+}
+
+function sitesOf(trace: Trace): NodeJS.CallSite[] {
+  return withSites(0, () => trace.stack ?? []);
+}
+
+/** V8 decodes a trace when it is first read, and other engines when it is captured. */
+function withSites<Result>(limit: number, action: () => Result): Result {
   const { prepareStackTrace, stackTraceLimit } = Error;
-  const trace: { stack?: NodeJS.CallSite[] } = {};
   try {
     Error.prepareStackTrace = (_, sites) => sites;
     Error.stackTraceLimit = limit;
-    Error.captureStackTrace(trace, above);
-    return trace.stack ?? [];
+    return action();
   } finally {
     Error.prepareStackTrace = prepareStackTrace;
     Error.stackTraceLimit = stackTraceLimit;
