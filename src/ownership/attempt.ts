@@ -79,10 +79,7 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
     const running = job && switchJob(undefined);
     const enclosing = running?.context || currentScope() ? findBearingOn(lock, running) : undefined;
     this.inside = enclosing?.[0]?.hold;
-    let promise = new NativePromise<Value>((resolve, reject) => {
-      this.resolve = resolve;
-      this.reject = reject;
-    });
+    let promise = new NativePromise<Value>(this.keepResolvers.bind(this));
     if (waiting.hasSubscribers || holding.hasSubscribers) this.trace();
     try {
       this.given = read(given);
@@ -169,7 +166,7 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
   holdEnded(hold: BaseHold): void {
     if (hold.released) {
       this.hold = undefined;
-      this.lock.history.remove(this);
+      if (this.followed) this.lock.history.remove(this);
     }
     this.endTrace?.(hold.loss);
     if (this.state === 'holding') this.end('ended');
@@ -189,6 +186,11 @@ export class Attempt implements Waiting, Caller, FlowEntry, HoldParent, PastAtte
   /** Its function has called `unlock()` or `isHeld()` since, so it is no mere helper. */
   noteUnlock(): void {
     this.unlockWasMeant = true;
+  }
+
+  private keepResolvers(resolve: (value: never) => void, reject: (reason: unknown) => void): void {
+    this.resolve = resolve;
+    this.reject = reject;
   }
 
   /** The traces begin in the caller's async context, so that a span finds its parent. */

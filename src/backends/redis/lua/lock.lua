@@ -20,23 +20,20 @@ local TOKEN_MEMORY = 3600000
 -- A latch waits to be counted down, so its key stays as long as any lease can: ten years.
 local LATCH_LIFE = 315360000000
 
-local commonVerbs = { acquire = verbs.acquire, renew = verbs.renew, release = verbs.release }
-local rareVerbs
+-- The rarer verbs are added when a command needs them, since each function costs time on every call.
+local verbsByName = { acquire = verbs.acquire, renew = verbs.renew, release = verbs.release }
 
-local function loadRareVerbs()
-  local conditions = require('redis.conditions')
-  local inspection = require('redis.inspect')
-  local latch = require('redis.latch')
-  local outside = require('redis.outside')
-  return {
-    park = conditions.park,
-    wake = conditions.wake,
-    signal = conditions.signal,
-    inspect = inspection.inspect,
-    count = latch.count,
-    evict = outside.evict,
-    nudge = outside.nudge,
-  }
+local function addVerbs(name)
+  if name == 'inspect' or name == 'evict' or name == 'nudge' then
+    local inspection = require('redis.inspect')
+    local outside = require('redis.outside')
+    verbsByName.inspect, verbsByName.evict, verbsByName.nudge = inspection.inspect, outside.evict, outside.nudge
+  else
+    local conditions = require('redis.conditions')
+    local latch = require('redis.latch')
+    verbsByName.park, verbsByName.wake, verbsByName.signal = conditions.park, conditions.wake, conditions.signal
+    verbsByName.count = latch.count
+  end
 end
 
 -- Whether the open lock has to be saved, and how it stood when it was opened.
@@ -63,17 +60,13 @@ end
 
 -- Returns the command's reply.
 function lock.run(id, command)
-  local verb = commonVerbs[command.verb]
-  if not verb then
-    rareVerbs = rareVerbs or loadRareVerbs()
-    verb = rareVerbs[command.verb]
-  end
+  if not verbsByName[command.verb] then addVerbs(command.verb) end
   mode.beforeCommand(command)
   if command.verb ~= 'inspect' then
     changed = true
     holders.removeLapsed()
   end
-  return verb(id, command)
+  return verbsByName[command.verb](id, command)
 end
 
 -- The key lasts as long as anything in it matters.
