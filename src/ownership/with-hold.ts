@@ -1,6 +1,7 @@
 import { BatonError, ReplicationError } from '../errors.js';
 import { ignore } from '../support/promises.js';
 import { Attempt, type Reader } from './attempt.js';
+import { job, noteReturned } from './context/hooks.js';
 import { runInScope, Scope } from './context/scope.js';
 import { ownFrame } from './context/stack.js';
 import type { BaseHold, Hold } from './hold.js';
@@ -38,7 +39,9 @@ export function withHold<Result>(
     return result;
   };
   const frame = ownFrame?.(body) ?? body;
-  return frame() as Promise<Awaited<Result>>;
+  const promise = frame() as Promise<Awaited<Result>>;
+  if (job) noteReturned(promise);
+  return promise;
 }
 
 /** A copy, because all holds of one owner share the error of its loss. The result stays out of logs. */

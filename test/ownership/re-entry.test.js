@@ -4,6 +4,7 @@ import { stat } from 'node:fs';
 import { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LockTimeoutError } from 'redis-baton';
+import { createMemoryClient } from 'redis-baton/testing';
 import { describe, expect } from 'vitest';
 import { lockTypes } from '../support/lock-types.js';
 import { criticalSection } from '../support/observers.js';
@@ -21,9 +22,16 @@ import {
 } from './support.js';
 
 const test = testOnLock();
+const bystander = createMemoryClient().getLock('bystander');
 
 /** Each awaits `call()` in a way that proves it, and gives its result. */
 const proofs = {
+  'Promise.all, beside a returned withLock that nobody awaits': async (call) => {
+    const returned = async () => bystander.withLock(() => {});
+    returned().catch(() => {});
+    const [result] = await Promise.all([call(), returned()]);
+    return result;
+  },
   await: async (call) => await call(),
   'a returned promise': async (call) => call(),
   'timers and I/O before it': async (call) => {

@@ -12,6 +12,7 @@ import {
   infoOf,
   isInfo,
   newInfo,
+  nextEvent,
   noteAwait,
   type PromiseInfo,
   readNote,
@@ -93,6 +94,12 @@ export function follow(promise: object, entry?: FlowEntry): PromiseInfo {
   return info;
 }
 
+/** The function of `promise` has returned it, so no later `await` in this job is taken for that function's. */
+export function noteReturned(promise: object): void {
+  recordPending();
+  infoOf(promise, 'tracked').returnedBy ||= nextEvent();
+}
+
 function init(promise: object, parent: object | undefined): void {
   if (scopeWatchers > 0) for (let scope = currentScope(); scope; scope = scope.outer) scope.activity++;
   recordPending();
@@ -133,7 +140,7 @@ function subscribe(promise: object): void {
     known.second = info;
   } else if (known !== undefined) {
     known.next = info;
-    known.subscribedAt ||= info.order;
+    known.returnedBy ||= info.order;
     if (known.returned !== undefined && known.returned.state !== 'joining') returnThrough(known, known.returned);
   }
   job?.made(info, 'subscribed');

@@ -18,8 +18,8 @@ export interface PromiseInfo {
   next: PromiseInfo | undefined;
   /** Its latest subscriber, if that is another. It takes the first one's place: see `dropSubscriber`. */
   second: PromiseInfo | undefined;
-  /** The order of its first subscriber; 0 if it has had none. */
-  subscribedAt: number;
+  /** The order by which its function had surely returned it, such as that of its first subscriber; 0 if unknown. */
+  returnedBy: number;
   settled: boolean;
   /** The subscriber whose `resolves` it is. */
   link: PromiseInfo | undefined;
@@ -66,7 +66,7 @@ export function newInfo(): PromiseInfo {
     order: ++events,
     next: undefined,
     second: undefined,
-    subscribedAt: 0,
+    returnedBy: 0,
     settled: false,
     link: undefined,
     context: undefined,
@@ -108,7 +108,7 @@ export function rootsBefore(subscriber: PromiseInfo): PromiseInfo[] {
   const { combinator } = subscriber;
   let root = subscriber.below;
   for (let seen = 0; root && seen < MOST_CALLERS; seen++, root = root.below) {
-    if (root.settled || (root.subscribedAt > 0 && root.subscribedAt <= subscriber.order)) continue;
+    if (root.settled || (root.returnedBy > 0 && root.returnedBy <= subscriber.order)) continue;
     // A function's `await` is the last thing that it does before it returns its promise.
     const { lastInside } = root;
     const hasLaterAwait =
