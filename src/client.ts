@@ -1,10 +1,11 @@
 import { EventEmitter } from 'eventemitter3';
 import { connectToRedis } from './backends/connect.js';
 import type { Target } from './backends/redis/target.js';
-import type { Backend, ServerInfo } from './core/backend.js';
+import type { Backend } from './core/backend.js';
 import { type Clock, systemClock } from './core/clock.js';
 import { Core } from './core/core.js';
 import { Scheduler } from './core/scheduler.js';
+import type { ServerInfo } from './core/server-info.js';
 import type { ClientEvents, Reporter } from './events.js';
 import { readWait } from './locks/arguments.js';
 import type { Context } from './locks/context.js';

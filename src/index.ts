@@ -1,6 +1,6 @@
 export type { IoredisClient, Target } from './backends/redis/target.js';
 export { Client, type CloseOptions, createClient } from './client.js';
-export type { ServerInfo } from './core/backend.js';
+export type { ServerInfo } from './core/server-info.js';
 export * from './errors.js';
 export type { ClientEvents, HoldMode } from './events.js';
 export { type LockedDecorator, type LockedOptions, locked } from './locked.js';

@@ -12,10 +12,12 @@ export interface ClientOptions {
   /** How long Redis may be silent before a bounded call gives up. Default: 3 000. */
   commandTimeout?: number;
   /**
-   * How many replicas must confirm a grant or a renewal. The default, `'auto'`, is half, rounded up, of the most
-   * that the primary has had in the last minute: none where it has none or cannot say.
+   * How many replicas must confirm a grant or a renewal. The default, `'auto'`, is every replica that a failover
+   * could promote.
    */
   replicas?: number | 'auto';
+  /** True: go on granting on a server that is nearly full and may evict locks. Default: false. */
+  allowEviction?: boolean;
   /** Shown as the holder when a lock is inspected. Default: the host and pid. */
   label?: string;
   /** False: a holder cannot take its lock again. Default: true. */
@@ -32,6 +34,7 @@ export function readClientOptions(options: ClientOptions | undefined): Settings 
     'watchdogTimeout',
     'commandTimeout',
     'replicas',
+    'allowEviction',
     'label',
     'reentrant',
     'redisson',
@@ -47,6 +50,7 @@ export function readClientOptions(options: ClientOptions | undefined): Settings 
     watchdogTimeout: Math.ceil(watchdogTimeout),
     commandTimeout: checkPositive(commandTimeout, 'commandTimeout'),
     replicas: replicas === 'auto' ? replicas : checkCount(replicas, "replicas, unless it is 'auto',", 0),
+    allowEviction: checkFlag(given.allowEviction, 'allowEviction') ?? false,
     label: label === undefined || label === '' ? undefined : checkName(label?.toWellFormed?.() ?? label, 'label'),
     reentrant: checkFlag(given.reentrant, 'reentrant') ?? true,
     redisson: checkFlag(given.redisson, 'redisson') ?? false,

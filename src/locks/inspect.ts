@@ -1,5 +1,6 @@
-import type { LockState, RequestState, ServerInfo } from '../core/backend.js';
+import type { LockState, RequestState } from '../core/backend.js';
 import type { Core } from '../core/core.js';
+import type { ServerInfo } from '../core/server-info.js';
 import { specOf } from '../core/spec.js';
 import { KeyClashError } from '../errors.js';
 import { type HoldMode, modeOf } from '../events.js';

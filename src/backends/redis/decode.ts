@@ -1,4 +1,5 @@
-import type { ClientInfo, HolderState, LockState, Message, Reply, ServerInfo } from '../../core/backend.js';
+import type { ClientInfo, HolderState, LockState, Message, Reply } from '../../core/backend.js';
+import type { ServerInfo } from '../../core/server-info.js';
 import type { Layout } from './layout.js';
 
 /** One line of the script's reply: "<outcome> <value> <detail>". Each verb's Lua file says what its lines mean. */

@@ -1,5 +1,6 @@
 import { ReplyError } from 'ioredis';
 import { BatonError, ConnectionError, KeyClashError } from '../../errors.js';
+import { adviceFor } from './advice.js';
 import type { Line } from './decode.js';
 
 // Matched anywhere in the text, because Redis 6.2 wraps the errors of a script in its own.
@@ -10,19 +11,6 @@ const PASSING =
 export const REROUTED = new Error('The way to Redis has changed');
 const STRAY_BRACE = "the lock's keys lie in different slots";
 const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY/;
-
-const ADVICE: readonly (readonly [RegExp, string])[] = [
-  [/sentinels.*(?:WRONGPASS|NOAUTH)/, 'Check sentinelUsername and sentinelPassword.'],
-  [/unknown command .(?:script|time)/, 'If this is a Sentinel, use redis+sentinel://host:26379/mymaster.'],
-  [/not a Cluster/, 'Name one server, or use a RedLock for independent ones.'],
-  [/WRONGPASS|NOAUTH|invalid password/, 'Check the user name and password.'],
-  [/NOPERM|can't run this command|can't access|ACL failure/, 'Grant this user what the deployment guide lists.'],
-  [/^(?:MOVED|ASK) /, 'This is a Cluster, so the user needs CLUSTER SLOTS.'],
-  [/certificate/, 'Pass the right CA as tls.ca in the ioredis options.'],
-  [/different slots/, 'On Cluster, as in Redisson, braces in a name must form a hash tag, such as {orders}.'],
-  [/OOM/, 'Free some memory on the server or raise maxmemory.'],
-  [/DB index|SELECT is not allowed/, 'Check the database number.'],
-];
 
 /** An error that Redis answered with, as opposed to one of the connection. */
 export class Refusal extends Error {
@@ -54,7 +42,9 @@ export function withoutSecrets(error: NodeJS.ErrnoException): Error {
 
 /** The public error for a failure that may pass. */
 export function outageError(lockName: string | undefined, problem: string, cause: Error): ConnectionError {
-  const advice = cause instanceof Refusal ? 'Check the state of the server.' : 'Check that it is up and reachable.';
+  const advice =
+    adviceFor(cause) ??
+    (cause instanceof Refusal ? 'Check the state of the server.' : 'Check that it is up and reachable.');
   return new ConnectionError(lockName, `${problem} (${cause.message}). ${advice}`, cause, true);
 }
 
@@ -64,7 +54,7 @@ export function refusalError(lockName: string | undefined, cause: Error): BatonE
   if (lockName !== undefined && cause.message.includes('WRONGTYPE')) {
     return new KeyClashError(lockName, 'its key holds other data. Choose another name or prefix.');
   }
-  const advice = ADVICE.find(([pattern]) => pattern.test(cause.message))?.[1] ?? 'Check how the server is set up.';
+  const advice = adviceFor(cause) ?? 'Check how the server is set up.';
   return new ConnectionError(lockName, `Redis refused: ${cause.message.replace(/\.$/, '')}. ${advice}`, cause, false);
 }
 

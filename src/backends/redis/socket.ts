@@ -1,8 +1,8 @@
-import { isIP } from 'node:net';
-import { Command, Redis, type RedisOptions } from 'ioredis';
+import { Command, type Redis, type RedisOptions } from 'ioredis';
 import pRetry from 'p-retry';
 import { inBackground } from '../../core/clock.js';
 import { ignore } from '../../support/promises.js';
+import { createRedis, dial } from './dial.js';
 import { isPermanent, withoutSecrets } from './failures.js';
 
 const BEAT_PERIOD = 1000;
@@ -10,38 +10,6 @@ const AS_TEXT = { replyEncoding: 'utf8' } as const;
 const FEW_ARGUMENTS = 32;
 const LENGTH_LINES = Array.from({ length: 256 }, (_, length) => ['\r\n$', length, '\r\n'].join(''));
 const CLOSED = new Error('The connection was closed');
-
-/** Baton decides for itself what is sent again and when, so ioredis must not queue, resend or rewrite anything. */
-const PLAIN_CONNECTION = {
-  lazyConnect: true,
-  retryStrategy: null,
-  reconnectOnError: null,
-  enableOfflineQueue: false,
-  enableReadyCheck: false,
-  enableAutoPipelining: false,
-  autoResendUnfulfilledCommands: false,
-  autoResubscribe: false,
-  commandTimeout: undefined,
-  socketTimeout: undefined,
-  disconnectTimeout: 0,
-  keyPrefix: '',
-  // ioredis would carry on in database 0 after a failed SELECT.
-  db: 0,
-  protocol: 2,
-  replyMapping: 'legacy',
-  maintNotifications: 'disabled',
-  stringNumbers: false,
-  showFriendlyErrorStack: false,
-  monitor: false,
-  disableClientInfo: true,
-  readOnly: false,
-  noDelay: true,
-  role: 'master',
-  // Without it, a demoted primary takes writes for some ten seconds more.
-  failoverDetector: true,
-  sentinelRetryStrategy: () => null,
-  sentinelReconnectStrategy: () => 1000,
-} as const;
 
 /** ioredis counts the bytes of each argument by itself, which is a tenth of the cost of a busy client. */
 function encodeIfAscii(request: Command, args: readonly string[]): void {
@@ -67,6 +35,7 @@ export interface SocketUser {
  */
 export class Socket {
   readonly #redis: Redis;
+  readonly #options: RedisOptions;
   readonly #user: SocketUser;
   readonly #silenceLimit: number;
   readonly #database: number | undefined;
@@ -80,18 +49,8 @@ export class Socket {
     this.#user = user;
     this.#silenceLimit = silenceLimit;
     this.#database = Number(options.db ?? 0) === 0 ? undefined : options.db;
-    // A frozen Sentinel must leave time to ask the others.
-    const sentinelCommandTimeout = Math.ceil(silenceLimit / 3);
-    // Node names no server to TLS by itself, and some hosts route by that name.
-    const servername = options.sentinels || isIP(options.host ?? '') ? undefined : options.host;
-    const tls = options.tls ? { servername, ...(options.tls as object) } : undefined;
-    this.#redis = new Redis({
-      ...options,
-      tls,
-      ...PLAIN_CONNECTION,
-      connectTimeout: silenceLimit,
-      sentinelCommandTimeout,
-    });
+    this.#options = options;
+    this.#redis = createRedis(options, silenceLimit);
     this.#redis.on('error', (error) => {
       this.#error ??= withoutSecrets(error);
     });
@@ -187,7 +146,7 @@ export class Socket {
     const ended = new Promise((resolve) => this.#redis.once('end', resolve));
     const watch = this.#watch();
     try {
-      await this.#redis.connect();
+      await dial(this.#redis, this.#options);
       if (this.#error) throw this.#error;
       if (this.#database) await this.ask('select', this.#database);
       // ioredis 5 never settles an SSUBSCRIBE that is redirected.

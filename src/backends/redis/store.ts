@@ -21,6 +21,7 @@ export interface StoreSettings {
   readonly label: string | undefined;
   readonly commandTimeout: number;
   readonly replicas: ReplicaSetting;
+  readonly allowEviction: boolean;
 }
 
 /** A client's way to Redis: every command is answered in the end, withdrawn, or fails for good. */
