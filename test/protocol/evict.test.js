@@ -10,7 +10,7 @@ test("the id of a request that shares an owner's hold ends the whole hold", asyn
   const acquire = (id) => ({ key, id, verb: 'acquire', lease: 60_000, owner: 'job' });
   await callScript(admin, 'ann', [acquire('ann:1'), acquire('ann:2')]);
 
-  expect(await callScript(admin, 'ann', [{ key, id: 'ann:2', verb: 'evict' }])).toEqual({
+  expect(await callScript(admin, 'ann', [{ key, id: 'ann:2', verb: 'evict' }])).toMatchObject({
     replies: ['ok'],
     messages: ['evicted ann:1', 'evicted ann:2'],
   });

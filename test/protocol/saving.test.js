@@ -19,9 +19,12 @@ afterAll(() => server.stop());
  */
 const withTickingClock = (now) => `
   local server = redis
-  local redis = { pcall = server.pcall }
-  function redis.call(name, key, ...)
+  local redis = {}
+  function redis.pcall(name, ...)
     if name == 'TIME' then return { '${Math.floor(now / 1000)}', '${(now % 1000) * 1000}' } end
+    return server.pcall(name, ...)
+  end
+  function redis.call(name, key, ...)
     if name == 'PEXPIRE' then return server.call(name, key, ... - 1) end
     return server.call(name, key, ...)
   end

@@ -15,7 +15,7 @@ export class ScriptTable {
     table.#redis = redis;
     table.#subscriber = redis.duplicate();
     // A pattern hears every message, and does not count as a client's subscription.
-    table.#subscriber.on('pmessage', (_, __, text) => table.#published.push(...text.split('\n')));
+    table.#subscriber.on('pmessage', (_, __, text) => text && table.#published.push(...text.split('\n')));
     await table.#subscriber.psubscribe(`${CHANNEL_PREFIX}*`);
     return table;
   }

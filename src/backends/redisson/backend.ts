@@ -19,6 +19,8 @@ export function refuseWithRedisson(type: string): never {
 export class RedissonBackend extends RedisBackend {
   /** Java's waiters could not see a lock pass, and would starve. */
   override readonly allowsPassing = false;
+  /** Java takes the members of a multi-lock in the order given, so another order would collide with it. */
+  readonly keepsOrder = true;
   readonly #watches = new Map<string, LockWatch>();
 
   constructor(

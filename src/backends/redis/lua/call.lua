@@ -23,9 +23,17 @@ call.time = nil
 call.now = nil
 call.late = nil
 
-function call.readClock()
+-- Where TIME is refused, the clock is read from `key` by key-clock.lua. Returns the error if that fails.
+function call.readClock(key, evenIfFull)
   if call.time then return end
-  call.time = redis.call('TIME')
+  local time = redis.pcall('TIME')
+  if time.err then
+    local keyClock = require('redis.key-clock')
+    local done, result = pcall(keyClock.read, key, evenIfFull)
+    if not done then return result end
+    time = result
+  end
+  call.time = time
   call.now = call.time[1] * 1000 + math.floor(call.time[2] / 1000)
   call.late = call.now > call.voidAfter + 0
   call.replies[1] = call.replies[1] .. ' ' .. call.time[1] .. ' ' .. call.time[2]

@@ -42,8 +42,11 @@ function clients.removeRequest(id)
 end
 
 -- PUBLISH's own count would include pattern subscribers. If Redis refuses to say, the subscriber counts as there.
+-- So it does if the script may not publish, since such a server may keep its subscribers out of the script's sight.
 local function hasNoSubscriber(channel, tag)
-  if tag == '' then return redis.pcall('PUBSUB', 'NUMSUB', channel)[2] == 0 end
+  if tag == '' then
+    return redis.pcall('PUBSUB', 'NUMSUB', channel)[2] == 0 and type(redis.pcall('PUBLISH', channel, '')) == 'number'
+  end
   -- SPUBLISH fails if the channel is on another node, as it is after this lock's slot has moved.
   local sharded = channel .. tag
   return redis.pcall('PUBSUB', 'SHARDNUMSUB', sharded)[2] == 0 and redis.pcall('SPUBLISH', sharded, '') == 0

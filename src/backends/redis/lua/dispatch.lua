@@ -48,9 +48,12 @@ end
 
 -- Runs a command on KEYS[index]. Returns its reply, and the key of the lock that is open afterwards.
 function dispatch.run(index, id, lease, terms)
-  call.readClock()
-  if call.late then return 'late' end
   local command = commandsByTerms[terms] or cjson.decode(terms)
+  -- A server that is out of memory must still refuse the verbs that make a new lock.
+  local verb = command.verb
+  local failure = call.readClock(KEYS[index], verb ~= 'acquire' and verb ~= 'park' and verb ~= 'count')
+  if failure then return failOpenLock(failure) end
+  if call.late then return 'late' end
   if KEYS[index] ~= openKey or command.kind == 'spin' then closeLock() end
   commandsByTerms[terms], command.lease, unsaved[#unsaved + 1] = command, lease + 0, index
   local done, reply = pcall(route, KEYS[index], id, command)

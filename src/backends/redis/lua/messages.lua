@@ -8,10 +8,12 @@ local messages = {}
 
 -- The lines for each client, by its client info.
 local pending
+-- The lines that ask the caller to publish, if there are any.
+local relayed
 
 -- Starts on a newly opened lock. What was collected for a lock that failed is never sent.
 function messages.reset()
-  pending = {}
+  pending, relayed = {}, nil
 end
 
 -- Adds the line "<kind> <id>[ <detail>]" for the client of the request `id`.
@@ -19,6 +21,12 @@ function messages.add(kind, id, detail)
   local recipient = hash.get(clients.fieldOf(id)).card
   local lines = pending[recipient] or {}
   pending[recipient], lines[#lines + 1] = lines, detail and kind .. ' ' .. id .. ' ' .. detail or kind .. ' ' .. id
+end
+
+-- Asks the caller to publish what the script may not.
+function messages.relay(channel, message)
+  relayed = relayed or {}
+  relayed[#relayed + 1] = 'relay ' .. cjson.encode({ channel, message })
 end
 
 -- Publishes one message per client. The caller's own is added to `callerMessages`, to travel with the reply.
@@ -29,9 +37,10 @@ function messages.send(callerMessages)
     if clientId == caller.id then
       callerMessages[#callerMessages + 1] = message
     elseif tag == '' or redis.pcall('SPUBLISH', channel .. tag, message) ~= 1 then
-      redis.pcall('PUBLISH', channel, message)
+      if type(redis.pcall('PUBLISH', channel, message)) ~= 'number' then messages.relay(channel, message) end
     end
   end
+  if relayed then callerMessages[#callerMessages + 1] = table.concat(relayed, '\n') end
 end
 
 return messages

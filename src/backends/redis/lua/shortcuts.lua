@@ -19,8 +19,7 @@ function shortcuts.try(verb, key, id, lease, terms)
     redis.call('PEXPIRE', key, math.max(lease + 0, redis.call('PTTL', key), 1))
     return 'ok'
   end
-  call.readClock()
-  if call.late or redis.pcall('EXISTS', key) ~= 0 then return end
+  if call.readClock(key) or call.late or redis.pcall('EXISTS', key) ~= 0 then return end
   if terms ~= termsOfValue then
     value, termsOfValue = call.time[1] .. ' ' .. call.time[2] .. ' ' .. terms .. '\n' .. call.clientInfo, terms
   end

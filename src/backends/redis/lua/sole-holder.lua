@@ -18,8 +18,9 @@ function soleHolder.convert(size)
   local holder = { weight = command.weight or format.WHOLE, owner = command.owner }
   kinds.claim(command)
   -- Before Redis 7.2 a TTL keeps running during a script. Reading the clock after it errs towards a later expiry.
-  local ttl, time = redis.call('PTTL', hash.key), redis.call('TIME')
-  holders.add(id, holder, ttl + time[1] * 1000 + math.floor(time[2] / 1000))
+  local ttl, time = redis.call('PTTL', hash.key), redis.pcall('TIME')
+  local expiry = time.err and redis.call('PEXPIRETIME', hash.key) or ttl + time[1] * 1000 + math.floor(time[2] / 1000)
+  holders.add(id, holder, expiry)
   holder.since = seconds * 1000 + math.floor(micros / 1000)
   clients.addRequest(id, clientInfo)
   hash.put(entry[1], false)

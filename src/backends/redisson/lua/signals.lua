@@ -9,6 +9,7 @@ local clients = require('redis.clients')
 local format = require('redis.format')
 local hash = require('redis.hash')
 local javaHash = require('redisson.java-hash')
+local messages = require('redis.messages')
 
 local signals = {}
 
@@ -43,28 +44,30 @@ function signals.javaWaits()
 end
 
 -- An empty message on the channel of the lock's key tells Baton's clients that the next message is not Java's.
-local function publish(channel, message)
-  -- On Cluster a classic message goes to every node, so it is sent only if someone listens for it.
-  if not sharded or countJavaSubscribers('NUMSUB') > 0 then
-    redis.pcall('PUBLISH', hash.key, '')
-    redis.pcall('PUBLISH', channel, message)
-  end
-  if sharded then
-    redis.pcall('SPUBLISH', hash.key, '')
-    redis.pcall('SPUBLISH', channel, message)
-  end
+-- Returns whether Redis allowed it.
+local function send(command, channel, message, marked)
+  if marked then redis.pcall(command, hash.key, '') end
+  return type(redis.pcall(command, channel, message)) == 'number'
+end
+
+-- `marked`: Baton's clients listen on this channel too.
+local function publish(channel, message, marked)
+  -- On Cluster a classic message goes to every node, so it is sent only if someone may listen for it.
+  local classic = not (sharded and marked) or countJavaSubscribers('NUMSUB') > 0
+  local sent = classic and send('PUBLISH', channel, message, marked)
+  if sharded and send('SPUBLISH', channel, message, marked) or sent then return end
+  if marked then messages.relay(hash.key, '') end
+  messages.relay(channel, message)
 end
 
 -- Wakes Java's waiters as Java does when a holder in `layout` releases. The message 1 wakes all threads that sleep
 -- at that instant. The message 0 wakes one thread of each client, now or when it next sleeps.
 function signals.wakeJava(layout)
   local channel = (layout == 'lock' and LOCK_CHANNEL or READ_WRITE_CHANNEL) .. javaHash.tagged
-  if layout == 'write' then publish(channel, 1) end
-  publish(channel, 0)
+  if layout == 'write' then publish(channel, '1', true) end
+  publish(channel, '0', true)
   local thread = layout == 'lock' and signals.firstFairWaiter()
-  if not thread then return end
-  redis.pcall('PUBLISH', channel .. ':' .. thread, 0)
-  if sharded then redis.pcall('SPUBLISH', channel .. ':' .. thread, 0) end
+  if thread then publish(channel .. ':' .. thread, '0') end
 end
 
 -- Java's fair unlock tells only the head of its queue, so Baton stands there while it waits for a Java holder:
