@@ -3,8 +3,10 @@ import { ConnectionError, LockLostError } from 'redis-baton';
 import { describe, expect, vi } from 'vitest';
 import { COMMAND_TIMEOUT, caughtUp, LEASE, LONG, reconnected } from './support/faults.js';
 import { canTake, criticalSection } from './support/observers.js';
+import { startProxy } from './support/proxy.js';
 import { startServer } from './support/server.js';
 import { test as sceneTest } from './support/topologies/scene.js';
+import { callsOf } from './support/topologies/statistics.js';
 import { abortOf, failureOf, inParallel, until, watch } from './support/waiting.js';
 
 // Starting a server blocks the event loop, which too many at once would do for a whole lease.
@@ -89,6 +91,30 @@ for (const count of [3, 5]) {
         await Promise.all(down.map(recover));
         await connected(party);
         await nothingLeft(servers);
+      });
+
+      // A split vote is then never settled by the rest, so a caller that waits for them only blocks the others.
+      test(`six rivals keep being served beside a ${state} minority`, async ({ start }) => {
+        const { servers, join } = await start(count);
+        const parties = await inParallel(6, () => join(PATIENT));
+        await Promise.all(parties.map(connected));
+        await Promise.all(servers.slice(0, minority).map(fail));
+        // While one vote is taken, every round is a split one.
+        const blocking = await parties[0].members.at(-1).lock(LONG);
+        const section = criticalSection();
+        const served = inParallel(6, async (index) => {
+          for (let round = 0; round < 10; round++) {
+            await parties[index].lock.withLock(() => section.pass(() => servers.at(-1).admin.ping()));
+          }
+        });
+        const scripts = () => callsOf(servers.at(-1), 'evalsha');
+        const before = await scripts();
+        // Rounds that each waited longer for the silent servers would take minutes to get this far.
+        await until(async () => (await scripts()) > before + 6 * 15);
+        await blocking.release();
+        await served;
+        expect(section).toMatchObject({ passes: 60, mostInside: 1 });
+        await Promise.all(servers.slice(0, minority).map(recover));
       });
 
       test(`a hold outlasts a ${state} minority, and is lost with one server more`, async ({ start }) => {
@@ -205,6 +231,17 @@ describe.concurrent('a split vote', () => {
     expect(waiter.settled).toBe(false);
     await blocking.release();
     expect((await waiter.done).isValid()).toBe(true);
+  });
+
+  test('that a slow server decides is won in the end', async ({ start, own, open }) => {
+    const { servers, join } = await start(3);
+    const [blocker, { clients, members }] = [join(), join()];
+    const proxy = await own(startProxy(servers[2].port));
+    const slow = open(proxy.url).getLock(NAME);
+    await connected({ members: [...members, slow] });
+    await blocker.members[0].lock(LONG);
+    proxy.delay(100);
+    expect(await clients[0].getRedLock(members[0], members[1], slow).tryLock(20_000)).toBe(true);
   });
 
   test('is not queued for, so an aborted wait leaves nothing', async ({ start }) => {

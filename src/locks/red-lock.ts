@@ -19,9 +19,9 @@ export class RedLock extends GroupLock {
   }
 
   acquire(options: AcquireOptions, inside: Inside | undefined, callback: Callback<BaseHold>): Cancellable {
-    const undecided = { rounds: 0 };
+    const late = { answers: 0 };
     return inRounds(this.monitor.scheduler, options, callback, (round) =>
-      takeQuorum(round, this, options, inside, undecided),
+      takeQuorum(round, this, options, inside, late),
     );
   }
 

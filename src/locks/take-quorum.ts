@@ -6,12 +6,19 @@ import { NotHeldError } from '../errors.js';
 import { GroupHold } from '../ownership/group-hold.js';
 import type { BaseHold, HoldSource } from '../ownership/hold.js';
 import type { Inside, Lockable } from '../ownership/lockable.js';
+import type { Monitor } from '../ownership/monitor.js';
 import { NativePromise } from '../support/promises.js';
 import { type Outcome, Requests } from './requests.js';
 import type { Round } from './rounds.js';
 
 /** How long the rest may take once a majority has answered without settling the matter. */
 export const PATIENCE = 50;
+
+/**
+ * The clients whose server has outlasted a round's patience, until that round's request ends. Rounds still ask them,
+ * but do not wait for them: callers that kept their partial votes meanwhile would shut each other out.
+ */
+const silent = new WeakSet<Monitor>();
 
 interface Quorum extends HoldSource {
   readonly members: readonly Lockable[];
@@ -25,18 +32,22 @@ export function takeQuorum(
   lock: Quorum,
   options: AcquireOptions,
   inside: Inside | undefined,
-  /** How many rounds have had to wait for silent members. The patience grows, in case those are only slow. */
-  undecided: { rounds: number },
+  /** How many answers have come too late for their round. The patience grows, because those members are only slow. */
+  late: { answers: number },
 ): Promise<BaseHold | undefined> {
   const { scheduler } = round;
   const { members, needed } = lock;
   const spare = members.length - needed;
   const startedAt = scheduler.now();
   const errors: unknown[] = [];
+  const unanswered = new Set(members);
   let held: BaseHold[] = [];
   let refusals = 0;
   let won: GroupHold | undefined;
   let timeUp: Alarm | undefined;
+  let outOfPatience = false;
+
+  const awaited = (): number => [...unanswered].filter(({ monitor }) => !silent.has(monitor)).length;
 
   const stands = (part: BaseHold): boolean => {
     if (part.isValid()) return true;
@@ -48,11 +59,17 @@ export function takeQuorum(
   return round.waitFor((resolve, reject) => {
     const giveBack = (): Promise<unknown> => {
       if (timeUp) scheduler.clear(timeUp);
-      requests.cancel();
+      if (!outOfPatience) requests.cancel();
       return NativePromise.all(held.splice(0).map((part) => part.discard()));
     };
     const concede = (): void => {
       if (!won) giveBack().then(() => resolve(undefined));
+    };
+    const losePatience = (): void => {
+      // The requests stay open, to show when their servers answer again.
+      outOfPatience = true;
+      for (const { monitor } of unanswered) silent.add(monitor);
+      concede();
     };
     const count = (outcome: Outcome): void => {
       if (outcome.hold) held.push(outcome.hold);
@@ -67,14 +84,24 @@ export function takeQuorum(
       } else if (errors.length > spare) {
         giveBack();
         reject(errors[0]);
-      } else if (refusals > spare || (majorityAnswered && refusals + errors.length > spare)) {
+      } else if (refusals > spare || (majorityAnswered && held.length + awaited() < needed)) {
         concede();
       } else if (majorityAnswered && !timeUp) {
-        const patience = Math.min(PATIENCE * 2 ** undecided.rounds++, lock.commandTimeout);
-        timeUp = scheduler.pauseUntil(2 * scheduler.now() - startedAt + patience, concede);
+        const patience = Math.min(PATIENCE * 2 ** late.answers, lock.commandTimeout);
+        timeUp = scheduler.pauseUntil(2 * scheduler.now() - startedAt + patience, losePatience);
       }
     };
-    const requests = new Requests((outcome) => (won ? outcome.hold && won.add(outcome.hold) : count(outcome)));
+    const requests = new Requests((outcome, index) => {
+      const member = members[index] as Lockable;
+      const isAnswer = !('error' in outcome);
+      unanswered.delete(member);
+      if (isAnswer || outOfPatience) silent.delete(member.monitor);
+      if (outOfPatience) {
+        outcome.hold?.discard();
+        if (isAnswer) late.answers++;
+      } else if (!won) count(outcome);
+      else if (outcome.hold) won.add(outcome.hold);
+    });
     requests.send(members, { ...options, until: options.startedAt }, inside);
     return concede;
   });
