@@ -6,8 +6,8 @@ import type { Clock, Timer } from './clock.js';
 const LONGEST_SLEEP = 250;
 /** The longest delay that a timer takes. */
 const LONGEST_DELAY = 2 ** 31 - 1;
-/** Alarms rung in one turn of the event loop. */
-const MOST_PER_TURN = 256;
+/** About as many alarms as ring in a ms. */
+const ALARMS_PER_MS = 256;
 
 /** Something that wants to be woken. */
 export interface Alarm extends HeapItem {
@@ -126,7 +126,9 @@ export class Scheduler {
     // Alarms that are set meanwhile need no timer of their own.
     this.#wakeAt = Number.NEGATIVE_INFINITY;
     this.#sleepsLong = false;
-    for (let rung = 0; rung < MOST_PER_TURN; rung++) {
+    // Alarms get about as much of a turn as other work took, so that neither starves the other.
+    const most = ALARMS_PER_MS * Math.max(late, 1);
+    for (let rung = 0; rung < most; rung++) {
       const alarm = this.#first();
       if (!alarm || this.dueAt(alarm) > time) break;
       this.clear(alarm);
