@@ -108,9 +108,12 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
     return new LockPair(side(1), side());
   }
 
-  /** One lock over names or locks of any kind and client, held all or none. Their order does not matter. */
+  /**
+   * One lock over names or locks of any kind and client, held all or none. Their order does not matter, except that
+   * Redisson mode takes them in the order given, as Java does.
+   */
   getMultiLock(...members: (string | Lock | readonly (string | Lock)[])[]): Lock {
-    return new MultiLock(members.flat(), (name) => createLock(this.#context, name));
+    return new MultiLock(members, this.#context);
   }
 
   /**

@@ -178,6 +178,8 @@ export interface Backend {
   readonly address: string;
   /** Whether a lock may pass between the tasks of one client without the backend knowing. */
   readonly allowsPassing: boolean;
+  /** Another library takes a multi-lock's members in the order given, so Baton must do the same. */
+  readonly keepsOrder?: boolean;
   /** Called once, before anything is sent. */
   listen(listener: BackendListener): void;
   /** Commands run in the order in which they are sent, faults aside. One that is `commandTimeout` late is void. */

@@ -3,7 +3,10 @@ import type { LockSpec } from '../core/backend.js';
 import type { BaseHold } from '../ownership/hold.js';
 import type { Inside } from '../ownership/lockable.js';
 import { describe, quote } from '../support/describe.js';
+import { addTo } from '../support/list.js';
 import { BaseLock, limitLockArguments } from './base-lock.js';
+import type { Context } from './context.js';
+import { createLock } from './create-lock.js';
 import { checkMemberCount, GroupLock, listNames, overlap } from './group-lock.js';
 import { inRounds } from './rounds.js';
 import { SingleLock } from './single-lock.js';
@@ -11,13 +14,33 @@ import { takeAll } from './take-all.js';
 
 /** Several locks, held all or none. Its members are in name order, without duplicates. */
 export class MultiLock extends GroupLock {
-  constructor(given: readonly unknown[], lockOf: (name: string) => BaseLock) {
-    const members = arrange(given, lockOf);
+  /** The members as they were given. */
+  private readonly given: readonly BaseLock[];
+  /** The members in the order in which they are waited for. */
+  private readonly order: readonly BaseLock[];
+
+  constructor(args: readonly unknown[], context: Context) {
+    if (context.core.backend.keepsOrder && args.length === 2 && typeof args[0] === 'string' && Array.isArray(args[1])) {
+      throw new TypeError(
+        'In Redisson, getMultiLock(group, values) is another kind of lock, which this one would not exclude. ' +
+          'Use getMultiLock(lock1, lock2, ...) on both sides.',
+      );
+    }
+    const given = args.flat().flatMap((member) => {
+      if (typeof member === 'string') return createLock(context, member) as BaseLock;
+      if (member instanceof BaseLock) return member instanceof MultiLock ? member.given : member;
+      throw new TypeError(`A multi-lock's member must be a name or a Lock, not ${describe(member)}.`);
+    });
+    const members = arrange([...given]);
     super(listNames(members.map(({ name }) => name)), members, members.length);
+    this.given = given;
+    this.order = members.some(keepsOrder) ? inOrderOf(given, members) : members;
   }
 
   acquire(options: AcquireOptions, inside: Inside | undefined, callback: Callback<BaseHold>): Cancellable {
-    return inRounds(this.monitor.scheduler, options, callback, (round) => takeAll(round, this, options, inside));
+    return inRounds(this.monitor.scheduler, options, callback, (round) =>
+      takeAll(round, this, this.order, options, inside),
+    );
   }
 
   async isLocked(): Promise<boolean> {
@@ -34,12 +57,18 @@ export class MultiLock extends GroupLock {
   }
 }
 
-function arrange(given: readonly unknown[], lockOf: (name: string) => BaseLock): BaseLock[] {
-  const locks = given.flatMap((member) => {
-    if (typeof member === 'string') return lockOf(member);
-    if (member instanceof BaseLock) return member instanceof MultiLock ? member.members : member;
-    throw new TypeError(`A multi-lock's member must be a name or a Lock, not ${describe(member)}.`);
-  });
+function keepsOrder(lock: BaseLock): boolean {
+  return lock instanceof SingleLock && lock.core.backend.keepsOrder === true;
+}
+
+/** Each member stands where its name first does in `given`. */
+function inOrderOf(given: readonly BaseLock[], members: readonly BaseLock[]): BaseLock[] {
+  const byName = new Map<string, BaseLock[]>(given.map(({ name }) => [name, []]));
+  for (const member of members) addTo(byName, member.name, member);
+  return [...byName.values()].flat();
+}
+
+function arrange(locks: BaseLock[]): BaseLock[] {
   checkMemberCount(locks.length, 'multi-lock');
   locks.sort((a, b) => (a.name === b.name ? strengthOf(b) - strengthOf(a) : a.name < b.name ? -1 : 1));
   return locks.filter((lock, index) => {

@@ -1,4 +1,4 @@
-// Takes every member of a multi-lock: all at once if they are free, else in name order. Order alone cannot prevent
+// Takes every member of a multi-lock: all at once if they are free, else one by one. Order alone cannot prevent
 // a deadlock, because the caller may hold a member already, so a partial set is let go after a while.
 
 import type { AcquireOptions } from '../core/acquire.js';
@@ -21,11 +21,11 @@ const MOST_LAPSED_ROUNDS = 8;
 /** One round. */
 export async function takeAll(
   round: Round,
-  lock: HoldSource & { readonly members: readonly Lockable[] },
+  lock: HoldSource,
+  members: readonly Lockable[],
   options: AcquireOptions,
   inside: Inside | undefined,
 ): Promise<BaseHold | undefined> {
-  const { members } = lock;
   const { scheduler, held } = round;
 
   /** Keeps the next `count` members up to the first that is not granted, and returns how many that is. */

@@ -95,6 +95,7 @@ public final class Peer {
       case "write" -> client.getReadWriteLock(name).writeLock();
       case "multi" ->
           client.getMultiLock(open("plain", name + ":a"), open("fair", name + ":b"), open("write", name + ":c"));
+      case "unsorted" -> client.getMultiLock(open("plain", name + ":b"), open("plain", name + ":a"));
       default -> throw new IllegalArgumentException(type);
     };
   }

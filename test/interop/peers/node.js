@@ -17,6 +17,7 @@ const openers = {
   read: (name) => client.getReadWriteLock(name).readLock(),
   write: (name) => client.getReadWriteLock(name).writeLock(),
   multi: (name) => client.getMultiLock(`${name}:a`, open('fair', `${name}:b`), open('write', `${name}:c`)),
+  unsorted: (name) => client.getMultiLock(`${name}:b`, `${name}:a`),
 };
 const open = (type, name) => openers[type](name);
 

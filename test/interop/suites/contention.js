@@ -5,7 +5,13 @@ const WARM_UP = 100;
 const DURATION = 700;
 const LEAST_SHARE = 0.2;
 
-const KINDS = { plain: ['plain'], fair: ['fair'], write: ['write'], mixed: ['read', 'read', 'read', 'write'] };
+const KINDS = {
+  plain: ['plain'],
+  fair: ['fair'],
+  write: ['write'],
+  mixed: ['read', 'read', 'read', 'write'],
+  'multi (b, a)': ['unsorted'],
+};
 const CROWDS = [
   { java: 1, node: 1 },
   { java: 1, node: 8 },
