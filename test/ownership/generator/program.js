@@ -61,7 +61,11 @@ class Writer {
 
   steps(path, place) {
     const count = place.depth < 2 ? 2 : 1;
-    return lines(...Array.from({ length: count }, (_, index) => this.step(`${path}/step${index}`, place)));
+    const [first, second = ''] = Array.from({ length: count }, (_, index) => this.step(`${path}/step${index}`, place));
+    // Under lock(), a combinator right after work that the holder has queued and does not await may go unproved.
+    const isUnprovable = first.startsWith('track(jobs(') && /^(?:valuesOf\()?await Promise\./.test(second);
+    this.mayHang ||= isUnprovable && Boolean(place.held) && !place.scoped;
+    return lines(first, second);
   }
 
   step(path, place) {
