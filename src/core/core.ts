@@ -16,6 +16,8 @@ export class Core extends Channel {
   closing = false;
   // Not a Map: V8 chains each table that a Map outgrows to the next, which keeps deleted values alive for long.
   readonly #queues: Queues = Object.create(null);
+  /** Those of conditions' waiters, who may be granted out of turn with the client's other requests. */
+  readonly #conditionQueues: Queues = Object.create(null);
 
   constructor(...settings: ConstructorParameters<typeof Channel>) {
     super(...settings);
@@ -29,7 +31,7 @@ export class Core extends Channel {
 
   acquire(spec: LockSpec, options: AcquireOptions, owner: Callback<Lease> & LeaseOwner): Request {
     if (this.closing) throw new ClientClosedError(spec.name);
-    const queue = this.#queues[spec.name] ?? new LocalQueue(this, this.#queues, spec, true);
+    const queue = this.#queues[spec.name] ?? new LocalQueue(this, this.#queues, spec);
     const request = new Request(this, queue, spec, options, owner, owner);
     queue.add(request);
     return request;
@@ -44,10 +46,13 @@ export class Core extends Channel {
     callback: Callback<Lease> & { parked(): void },
   ): ConditionWaiter {
     if (this.closing) throw new ClientClosedError(spec.name);
-    // A queue of its own, because it may be granted out of turn with the client's other requests.
-    const queue = new LocalQueue(this, this.#queues, spec, false);
+    const queueAt = (list?: string): LocalQueue => {
+      const key = JSON.stringify([spec.name, list]);
+      return this.#conditionQueues[key] ?? new LocalQueue(this, this.#queues, spec, this.#conditionQueues, key);
+    };
+    const queue = queueAt(condition);
     const waiter = new ConditionWaiter(this, queue, { ...spec, fair: true }, options, callback, owner);
-    waiter.park(condition, () => callback.parked());
+    waiter.park(condition, () => callback.parked(), queueAt);
     queue.add(waiter);
     return waiter;
   }

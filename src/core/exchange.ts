@@ -1,14 +1,22 @@
-import { ClientClosedError } from '../errors.js';
+import { ClientClosedError, KeyClashError } from '../errors.js';
 import { ignore, NativePromise } from '../support/promises.js';
+import { NEVER } from '../support/time.js';
 import type { Backend, Command, Delivery, LockSpec, Message, Release, Reply, Sender, Session } from './backend.js';
+import { type Checkable, LossDetector } from './loss-detector.js';
 import type { Alarm, Scheduler } from './scheduler.js';
 
 /** Takes back one request. A named owner keeps what it holds through its others. */
 export const WITHDRAW: Release = { verb: 'release', forAll: false };
 const UNHEARD: Handler = { answered: ignore, failed: ignore };
+/** The pauses after a refused release double from the first to the longest. */
+const FIRST_PAUSE = 100;
+const LONGEST_PAUSE = 5000;
+
+/** The errors of commands that ran out of time, as opposed to those that the backend refused. */
+export const timeouts = new WeakSet<Error>();
 
 /** Whoever is in charge of an exchange: first a `Request`, and then a `Grant`. */
-export interface Handler {
+export interface Handler extends Partial<Checkable> {
   answered(reply: Reply, sentAt: number): void;
   failed(error: Error): void;
   told?(message: Message, session: Session | undefined): void;
@@ -26,6 +34,7 @@ export class Channel {
   awaited = 0;
   whenIdle: (() => void) | undefined = undefined;
   stopped = false;
+  readonly losses: LossDetector;
 
   constructor(
     readonly backend: Backend,
@@ -34,7 +43,13 @@ export class Channel {
     readonly commandTimeout: number,
     /** For a failure that has no caller to reject. */
     readonly reportError: (error: Error) => void,
-  ) {}
+  ) {
+    this.losses = new LossDetector(scheduler, (session) =>
+      this.slots.flatMap((each) =>
+        each?.session === session && each.handler.check ? (each.handler as Checkable) : [],
+      ),
+    );
+  }
 
   /** Sends one command, about the request `id` if one is given. */
   call(spec: LockSpec, command: Command, id?: string): Promise<Reply> {
@@ -70,6 +85,8 @@ export class Exchange implements Sender, Alarm {
   private known = false;
   private awaited = true;
   private stalledBefore = 0;
+  private lastCommand: Command | undefined = undefined;
+  private pause = FIRST_PAUSE;
   private readonly slot: number;
 
   /** With `id`, it is about a request that exists already, and gets no messages. */
@@ -103,6 +120,7 @@ export class Exchange implements Sender, Alarm {
     const { channel } = this;
     this.handler = handler;
     this.finishBy = persistUntil;
+    this.lastCommand = command;
     if (channel.stopped) {
       this.failed(new ClientClosedError(this.spec.name));
       return;
@@ -150,19 +168,22 @@ export class Exchange implements Sender, Alarm {
 
   ring(time: number): void {
     const { delivery, channel, finishBy = 0 } = this;
-    if (!delivery) return;
     const { scheduler } = channel;
+    if (!delivery) {
+      if (!this.lastCommand) return;
+      this.send(this.lastCommand);
+      scheduler.set(this, finishBy);
+      return;
+    }
     const overdueAt = delivery.silentSince() + channel.commandTimeout + scheduler.stalledFor - this.stalledBefore;
     if (this.awaited && time < overdueAt) {
       scheduler.set(this, overdueAt);
-    } else if (time < finishBy) {
-      this.handler.failed(delivery.explainSilence());
-      this.handler = UNHEARD;
-      this.leaveInBackground();
-      scheduler.set(this, finishBy);
-    } else {
-      this.failed(delivery.explainSilence());
+      return;
     }
+    const error = delivery.explainSilence();
+    timeouts.add(error);
+    if (time < finishBy) this.goOnUnheard(error, finishBy);
+    else this.failed(error);
   }
 
   doubt(): void {
@@ -179,8 +200,26 @@ export class Exchange implements Sender, Alarm {
   }
 
   failed(error: Error): void {
+    const { channel, finishBy } = this;
+    // A request that was refused from the start has left nothing that is worth more than one withdrawal.
+    if (finishBy === undefined && !this.known && !this.doubted) this.pause = NEVER;
     this.withdraw();
-    if (this.finishBy !== undefined) this.close();
+    const retryAt = channel.scheduler.now() + this.pause;
+    if (finishBy !== undefined && retryAt < finishBy && !channel.stopped && !(error instanceof KeyClashError)) {
+      // A password or permission may be restored before the lease ends.
+      this.pause = Math.min(2 * this.pause, LONGEST_PAUSE);
+      this.goOnUnheard(error, retryAt);
+      return;
+    }
+    if (finishBy !== undefined) this.close();
     this.handler.failed(error);
+  }
+
+  /** Tells the handler that its last command has failed, and keeps at it in the background. */
+  private goOnUnheard(error: Error, ringAt: number): void {
+    this.handler.failed(error);
+    this.handler = UNHEARD;
+    this.leaveInBackground();
+    this.channel.scheduler.set(this, ringAt);
   }
 }

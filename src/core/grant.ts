@@ -1,9 +1,11 @@
 import { ClientClosedError, KeyClashError, LockLostError, NotHeldError } from '../errors.js';
 import { ListNode } from '../support/list.js';
 import { NativePromise, RESOLVED } from '../support/promises.js';
+import { NEVER } from '../support/time.js';
 import { type AcquireOptions, marginOf } from './acquire.js';
-import type { LockSpec, Message, Release, Renew, Reply } from './backend.js';
+import type { LockSpec, Message, Release, Renew, Reply, Session } from './backend.js';
 import { type Channel, type Exchange, type Handler, WITHDRAW } from './exchange.js';
+import { CHECK_PERIOD, type Checkable } from './loss-detector.js';
 import type { Alarm } from './scheduler.js';
 
 const RELEASE_FOR_ALL: Release = { verb: 'release', forAll: true };
@@ -57,6 +59,8 @@ export class Grant extends ListNode<Grant> implements Handler, Alarm {
   private pendingAt = 0;
   /** Extensions that the backend may have made without this client knowing. */
   private unanswered = 0;
+  /** Where it stands in the `LossDetector`, once it is old enough. */
+  private checked: Set<Checkable> | undefined = undefined;
 
   constructor(
     private readonly channel: Channel,
@@ -114,6 +118,7 @@ export class Grant extends ListNode<Grant> implements Handler, Alarm {
       .catch((error) => {
         throw this.loss ?? error;
       });
+    if (reply.outcome !== 'ok' && this.state === 'held') this.channel.losses.suspect(this.exchange.session as Session);
     this.renewed(reply, askedAt, lease);
     this.unanswered--;
     if (this.loss) throw this.loss;
@@ -143,18 +148,20 @@ export class Grant extends ListNode<Grant> implements Handler, Alarm {
   /** Sends nothing more for it. Its owner is still told when it lapses. */
   leaveToRunOut(): void {
     this.exchange.withdraw();
+    this.checked?.delete(this);
     this.renewal = 0;
     if (this.isValid()) this.setAlarm();
   }
 
   ring(time: number): void {
     if (!this.isValid(time)) return;
-    if (this.renewal === 0) {
+    if (time >= this.checkedFrom()) this.joinChecks();
+    if (time < this.renewsAt()) {
       this.setAlarm();
       return;
     }
     const { delivery } = this.exchange;
-    if (!delivery) this.renew(this.renewal);
+    if (!delivery || this.renewingTo === 0) this.renew(this.renewal);
     else if (this.pendingAt > 0) delivery.hurry((this.pendingAt + time) / 2);
     this.pendingAt = time;
     // No answer means unknown, not lost: look again, ever sooner, until the deadline.
@@ -166,7 +173,15 @@ export class Grant extends ListNode<Grant> implements Handler, Alarm {
     if (this.state === 'held' && !this.exchange.delivery) this.renew(this.renewal);
   }
 
+  /** A renewal of 0 needs no replicas. */
+  check(): void {
+    if (this.state === 'held' && !this.exchange.delivery) this.renew(0);
+  }
+
   answered(reply: Reply, sentAt: number): void {
+    if (reply.outcome !== 'ok') this.channel.losses.suspect(this.exchange.session as Session);
+    // A reconnect or a moved slot changes its session.
+    else if (this.checked && !this.releaser) this.joinChecks();
     if (!this.releaser) this.renewed(reply, sentAt, this.renewingTo);
     // After a lost reply, "gone" is the work of the first copy.
     else if (reply.outcome === 'ok' || this.exchange.doubted) this.releaser.resolve();
@@ -177,7 +192,8 @@ export class Grant extends ListNode<Grant> implements Handler, Alarm {
     if (this.releaser) this.releaser.reject(error);
     else if (error instanceof KeyClashError)
       this.lose(new LockLostError(this.exchange.spec.name, GONE, { cause: error }));
-    else this.channel.reportError(error);
+    // A check that fails says nothing about the hold, and would be reported every second.
+    else if (this.renewingTo > 0) this.channel.reportError(error);
   }
 
   told(message: Message): void {
@@ -205,16 +221,33 @@ export class Grant extends ListNode<Grant> implements Handler, Alarm {
       this.endedElsewhere(GONE);
       return;
     }
-    this.token = reply.token ?? this.token;
+    // No replica has confirmed the answer to a renewal of 0.
+    if (lease > 0) this.token = reply.token ?? this.token;
     this.deadline = Math.max(this.deadline, sentAt + lease - marginOf(lease));
     this.setAlarm();
   }
 
   private setAlarm(): void {
-    const { deadline, renewal } = this;
+    this.channel.scheduler.set(this, Math.min(this.renewsAt(), this.checkedFrom(), this.deadline));
+  }
+
+  private renewsAt(): number {
+    const { deadline, renewal, grantedAt } = this;
+    if (renewal === 0) return NEVER;
     // When about a third has passed. Rounded, so that leases granted at about the same time are renewed in one call.
     const step = renewal / 120;
-    this.channel.scheduler.set(this, renewal ? Math.floor((deadline - renewal * 0.65) / step) * step : deadline);
+    const due = Math.floor((deadline - renewal * 0.65) / step) * step;
+    // A pushed grant starts with only a third, and a short hold should still need no renewal.
+    return Math.max(due, grantedAt + Math.min((deadline - grantedAt) / 4, CHECK_PERIOD));
+  }
+
+  private checkedFrom(): number {
+    return this.checked || this.channel.stopped ? NEVER : this.grantedAt + CHECK_PERIOD;
+  }
+
+  private joinChecks(): void {
+    this.checked?.delete(this);
+    this.checked = this.channel.losses.add(this, this.exchange.session as Session);
   }
 
   private lapse(time: number): void {
@@ -245,6 +278,7 @@ export class Grant extends ListNode<Grant> implements Handler, Alarm {
 
   private end(state: 'released' | 'lost'): void {
     this.state = state;
+    this.checked?.delete(this);
     this.channel.scheduler.clear(this);
     this.queue.remove(this);
   }

@@ -30,22 +30,21 @@ export class LocalQueue implements Alarm, RequestQueue, GrantQueue {
   private local: List<Request> | undefined = undefined;
   /** The one request that holds a place in the backend's queue for the local ones. */
   private representative: Request | undefined = undefined;
-  private readonly name: string;
   private readonly watch: Watch | undefined;
   requests = 0;
   private checkInAt = NEVER;
   /** Until when the newest grant may be passed on. */
   private turnEnd = 0;
 
-  /** One that `isListed` stands in `queues` until it is empty. */
+  /** It stands in `listing` under `key` until it is empty. */
   constructor(
     private readonly channel: Channel,
     private readonly queues: Queues,
     spec: LockSpec,
-    private readonly isListed: boolean,
+    private readonly listing = queues,
+    private readonly key = spec.name,
   ) {
-    if (isListed) queues[spec.name] = this;
-    this.name = spec.name;
+    listing[key] = this;
     this.watch = channel.backend.watch?.(spec);
   }
 
@@ -66,6 +65,11 @@ export class LocalQueue implements Alarm, RequestQueue, GrantQueue {
     }
   }
 
+  adopt(request: Request): void {
+    this.requests++;
+    this.queued(request);
+  }
+
   queued(request: Request): void {
     this.remote ??= new List();
     this.remote.push(request);
@@ -75,9 +79,10 @@ export class LocalQueue implements Alarm, RequestQueue, GrantQueue {
   }
 
   granted(request: Request, exchange: Exchange, time: number, deadline: number, token: number | undefined): void {
-    const { channel, queues, name } = this;
-    // A condition's waiter has a queue of its own, but its grant belongs with the others.
-    const home = this.isListed ? this : (queues[name] ?? new LocalQueue(channel, queues, request.spec, true));
+    const { channel, queues } = this;
+    const { spec } = request;
+    // A condition's waiters have queues of their own, but their grants belong with the others.
+    const home = this.listing === queues ? this : (queues[spec.name] ?? new LocalQueue(channel, queues, spec));
     const grant = new Grant(channel, home, exchange, request.options, time, deadline, token);
     home.grants.push(grant);
     home.turnEnd = this.isPassable(request) ? time + TURN : 0;
@@ -96,7 +101,7 @@ export class LocalQueue implements Alarm, RequestQueue, GrantQueue {
     this.checkInAt = NEVER;
     this.channel.scheduler.clear(this);
     this.watch?.end();
-    if (this.isListed) delete this.queues[this.name];
+    delete this.listing[this.key];
   }
 
   pass(grant: Grant, time: number): boolean {

@@ -23,6 +23,8 @@ type State = 'local' | 'joining' | 'queued' | 'confirming' | 'ended';
 
 /** What a request needs of its `LocalQueue`. */
 export interface RequestQueue {
+  /** Takes over a request that another queue has let go, and that has just joined the end of the backend's. */
+  adopt(request: Request): void;
   /** `request` has joined the end of the backend's queue. */
   queued(request: Request): void;
   checkInBy(time: number): void;
@@ -50,7 +52,7 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
 
   constructor(
     protected readonly channel: Channel,
-    protected readonly queue: RequestQueue,
+    protected queue: RequestQueue,
     readonly spec: LockSpec,
     readonly options: AcquireOptions,
     readonly callback: Callback<Lease>,
@@ -68,7 +70,7 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
     const last = until <= startedAt || (until !== NEVER && until <= channel.scheduler.now());
     if (this.state === 'local') this.state = 'joining';
     this.exchange ??= new Exchange(channel, this.spec, this);
-    this.exchange.send({ verb: 'acquire', lease, pushedLease: Math.min(lease, channel.watchdogTimeout), last, group });
+    this.exchange.send({ verb: 'acquire', lease, pushedLease: this.pushedLease(), last, group });
     if (last) this.exchange.startTimeout();
   }
 
@@ -118,12 +120,21 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
     this.queue.remove(this);
   }
 
+  /**
+   * A waiter that is granted the lock may be frozen, and the lock is then idle for this long. A latch's waiter keeps
+   * nobody out, and has longer to find that it has passed.
+   */
+  protected pushedLease(): number {
+    const { watchdogTimeout } = this.channel;
+    return Math.min(this.options.lease, this.spec.kind === 'latch' ? watchdogTimeout : Math.floor(watchdogTimeout / 3));
+  }
+
   /** Whether a check-in shows that a message was missed, or that the client was taken for dead. */
   private missedNews(outcome: Reply['outcome']): boolean {
     return outcome === 'found' ? !this.early && this.state === 'queued' : outcome === 'granted' || outcome === 'queued';
   }
 
-  private keepWaiting({ outcome, ahead, checkIn = 0 }: Reply): void {
+  protected keepWaiting({ outcome, ahead, checkIn = 0 }: Reply): void {
     const { early, exchange } = this;
     const time = this.channel.scheduler.now();
     const isFirstReply = this.state === 'joining';
@@ -140,8 +151,10 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
   }
 
   private acceptPushed({ expiry, token }: Granted, session: Session | undefined): void {
-    const { lease } = this.options;
-    if (session && session === this.queuedOn && lease <= this.channel.watchdogTimeout) {
+    const lease = this.pushedLease();
+    // A fixed lease, and a named owner's, must last its full time even if this client is never heard from again.
+    const isEnough = lease === this.options.lease || (this.options.renewed && this.spec.owner === undefined);
+    if (session && session === this.queuedOn && isEnough) {
       const time = this.channel.scheduler.now();
       const left = expiry - session.serverTime;
       const deadline = Math.min(session.sentAt + left - marginOf(left), time + lease - marginOf(lease));
@@ -170,7 +183,7 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
   }
 
   /** Gives back whatever the id has, and asks again under a new one. */
-  private startOver(): void {
+  protected startOver(): void {
     this.dropExchange()?.discard(this.options.lease);
     this.state = 'joining';
     this.unlink();
