@@ -1,3 +1,4 @@
+import type { CredentialsProvider } from './backends/redis/seed.js';
 import { checkCount, checkFlag, checkName, checkOptions, checkPositive } from './support/checks.js';
 
 /** Renewals this close together would not outrun an ordinary garbage collection. */
@@ -5,7 +6,7 @@ const SHORTEST_WATCHDOG_TIMEOUT = 50;
 
 /** Options of `createClient`. Durations are in milliseconds. */
 export interface ClientOptions {
-  /** Starts every key and channel, after an ioredis `keyPrefix`. Default: `baton:`. */
+  /** Starts every key and channel, after the target's `keyPrefix`. Default: `baton:`. */
   prefix?: string;
   /** The lease of a renewed hold, which is renewed every third of it. Default: 30 000. */
   watchdogTimeout?: number;
@@ -18,6 +19,8 @@ export interface ClientOptions {
   replicas?: number | 'auto';
   /** True: go on granting on a server that is nearly full and may evict locks. Default: false. */
   allowEviction?: boolean;
+  /** Gives the login for each new connection, in place of the target's. For tokens that expire, as IAM's do. */
+  credentials?: CredentialsProvider;
   /** Shown as the holder when a lock is inspected. Default: the host and pid. */
   label?: string;
   /** False: a holder cannot take its lock again. Default: true. */
@@ -26,7 +29,12 @@ export interface ClientOptions {
   redisson?: boolean;
 }
 
-export type Settings = Readonly<Required<Omit<ClientOptions, 'label'>> & { label: string | undefined }>;
+export type Settings = Readonly<
+  Required<Omit<ClientOptions, 'label' | 'credentials'>> & {
+    label: string | undefined;
+    credentials: CredentialsProvider | undefined;
+  }
+>;
 
 export function readClientOptions(options: ClientOptions | undefined): Settings {
   const given = checkOptions(options, [
@@ -35,6 +43,7 @@ export function readClientOptions(options: ClientOptions | undefined): Settings 
     'commandTimeout',
     'replicas',
     'allowEviction',
+    'credentials',
     'label',
     'reentrant',
     'redisson',
@@ -45,12 +54,18 @@ export function readClientOptions(options: ClientOptions | undefined): Settings 
       `watchdogTimeout is in milliseconds and must be at least ${SHORTEST_WATCHDOG_TIMEOUT}, not ${watchdogTimeout}.`,
     );
   }
+  const { credentials } = given;
+  if (credentials !== undefined && typeof credentials !== 'function') {
+    // Not quoted: it may be the password itself.
+    throw new TypeError('credentials must be a function that returns { username?, password }.');
+  }
   return {
     prefix: prefix === '' ? '' : checkName(prefix, 'prefix'),
     watchdogTimeout: Math.ceil(watchdogTimeout),
     commandTimeout: checkPositive(commandTimeout, 'commandTimeout'),
     replicas: replicas === 'auto' ? replicas : checkCount(replicas, "replicas, unless it is 'auto',", 0),
     allowEviction: checkFlag(given.allowEviction, 'allowEviction') ?? false,
+    credentials,
     label: label === undefined || label === '' ? undefined : checkName(label?.toWellFormed?.() ?? label, 'label'),
     reentrant: checkFlag(given.reentrant, 'reentrant') ?? true,
     redisson: checkFlag(given.redisson, 'redisson') ?? false,

@@ -6,6 +6,8 @@ const CONNECTION = `Connection:
                      TLS       rediss://host:6380
                      Sentinel  redis+sentinel://s1:26379,s2:26379/mymaster
                      Cluster   redis://a:7000,b:7000
+                   For TLS, its query takes caFile, certFile, keyFile, servername
+                   and rejectUnauthorized=false: rediss://host:6380?caFile=ca.pem
   --prefix TEXT    The prefix that your clients use. Default: baton:
   --redisson       Use the locks that are shared with Java's Redisson`;
 

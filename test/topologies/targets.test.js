@@ -1,6 +1,8 @@
 import { once } from 'node:events';
+import { createServer } from 'node:net';
 import * as ioredis6 from 'ioredis';
 import * as ioredis5 from 'ioredis5';
+import * as nodeRedis from 'redis';
 import { ConnectionError } from 'redis-baton';
 import { describe, expect } from 'vitest';
 import { cluster, replicated, sentinel } from '../support/deployments.js';
@@ -10,6 +12,7 @@ import { freePort, HOST } from '../support/server.js';
 import { contests, expectKeptThenPassed, expectLocksWork, holdAndQueue } from '../support/topologies/contests.js';
 import { behindFronts } from '../support/topologies/nat.js';
 import { scene } from '../support/topologies/scene.js';
+import { makeCertificate, startTlsGateway } from '../support/topologies/tls.js';
 import { failureOf } from '../support/waiting.js';
 
 const addressOf = ({ port }) => ({ host: HOST, port });
@@ -68,7 +71,27 @@ describe('a primary is reached', () => {
   describeForms(test, {
     'a URL object': ({ target }) => new URL(target),
     options: ({ primary }) => addressOf(primary),
+    'a connection string': ({ primary }) => `${HOST}:${primary.port},ssl=False,abortConnect=False`,
+    'a node-redis client': ({ target }) => nodeRedis.createClient({ url: target }),
+    'a view of a node-redis client': ({ target }) => nodeRedis.createClient({ url: target }).withTypeMapping({}),
+    "node-redis's url": ({ target }) => ({ url: target }),
+    "node-redis's socket": ({ primary }) => ({ socket: addressOf(primary) }),
   });
+
+  test("with a node-redis client's database and keyPrefix, leaving it as it is", async ({ redis, open, name }) => {
+    const theirs = await nodeRedis.createClient({ url: redis.target, database: 4, keyPrefix: 'app:' }).connect();
+    try {
+      const client = open(theirs);
+      const hold = await client.getLock(name).lock();
+      expect(await theirs.exists(`baton:{${name}}`)).toBe(1);
+      await hold.release();
+      await client.close();
+      expect(await theirs.exists(`baton:{${name}}`)).toBe(0);
+    } finally {
+      theirs.destroy();
+    }
+  });
+
   describeOwnInstance(test, ({ Redis }, { target }, options) => new Redis(target, options));
 });
 
@@ -76,6 +99,10 @@ describe('Sentinel is reached', () => {
   const test = testOn(sentinel).extend(scene);
   describeForms(test, {
     'a URL': ({ url }) => url,
+    'a connection string': ({ target, sentinels }) => `${HOST}:${sentinels[0].port},serviceName=${target.name}`,
+    'a node-redis client': ({ target }) =>
+      nodeRedis.createSentinel({ name: target.name, sentinelRootNodes: target.sentinels }),
+    "node-redis's options": ({ target }) => ({ name: target.name, sentinelRootNodes: target.sentinels }),
     'a URL whose first Sentinel is down': async ({ url }) => url.replace('//', `//${HOST}:${await freePort()},`),
   });
   describeOwnInstance(test, ({ Redis }, { target }, options) => new Redis({ ...structuredClone(target), ...options }));
@@ -111,6 +138,8 @@ describe('a Cluster is reached', () => {
     'a URL whose first seed is down': async ({ target }) => target.replace('//', `//${HOST}:${await freePort()},`),
     'an array of URLs': ({ servers }) => servers.map(({ url }) => url),
     'an array of options': ({ servers }) => servers.map(addressOf),
+    'a node-redis client': ({ target }) => nodeRedis.createCluster({ rootNodes: [{ url: target }] }),
+    "node-redis's options": ({ servers }) => ({ rootNodes: servers.map((server) => ({ socket: addressOf(server) })) }),
   });
   describeOwnInstance(test, ({ Cluster }, { servers }, options) => new Cluster([addressOf(servers[0])], options));
 
@@ -131,6 +160,41 @@ describe('a Cluster is reached', () => {
     expect(await direct()).toMatch(/cmd=evalsha|cmd=wait/);
     for (const front of nat.fronts) front.refuse();
     await expect.poll(direct, { timeout: 10_000 }).not.toMatch(/cmd=(evalsha|wait|s?subscribe)/);
+  });
+
+  test("through a Cluster's own look-ups", async ({ redis, own, open, other, name }) => {
+    const asked = new Set();
+    const options = {
+      lazyConnect: true,
+      useSRVRecords: true,
+      resolveSrv: (_, done) => done(null, [{ name: 'localhost', port: redis.servers[0].port, priority: 0, weight: 1 }]),
+      dnsLookup(host, done) {
+        asked.add(host);
+        done(null, HOST);
+      },
+    };
+    const instance = own(new ioredis6.Cluster([{ host: 'localhost', port: await freePort() }], options));
+    await expectLocksWork(open(instance), other, name);
+    expect([...asked]).toEqual(['localhost']);
+  });
+
+  test('in vain if it announces ports that are closed, and the error says so', async ({ redis, open, name }) => {
+    const closed = { host: HOST, port: await freePort() };
+    const client = open({ ...addressOf(redis.servers[0]), natMap: () => closed }, { commandTimeout: 1000 });
+    await expect(client.getLock(name).tryLock()).rejects.toThrow(
+      new RegExp(`${closed.port} that the Cluster announces.*natMap.*cluster-announce-port`),
+    );
+  });
+
+  test('in vain if it announces addresses that never answer, likewise', async ({ redis, own, open, name }) => {
+    // A TLS handshake that hangs stands in for packets that are dropped.
+    const silent = createServer((socket) => socket.on('error', () => {}).resume()).listen(0, HOST);
+    own({ stop: () => silent.close() });
+    await once(silent, 'listening');
+    const certificate = await own(makeCertificate());
+    const { port } = await own(startTlsGateway(redis.servers[0].port, certificate));
+    const target = { host: HOST, port, tls: { ca: certificate.cert }, natMap: () => addressOf(silent.address()) };
+    await expect(open(target).getLock(name).tryLock()).rejects.toThrow(/ETIMEDOUT.*Cluster announces.*natMap/);
   });
 
   test('in vain for a database other than 0', async ({ redis, open, name }) => {

@@ -1,7 +1,10 @@
 // How a connection is made: all that ioredis is told.
 
-import { isIP } from 'node:net';
+import { clearTimeout, setTimeout } from 'node:timers';
 import { Redis, type RedisOptions } from 'ioredis';
+import { explainFailures } from './explain.js';
+import { refresh } from './refresh.js';
+import type { Seed } from './seed.js';
 
 /** Baton decides for itself what is sent again and when, so ioredis must not queue, resend or rewrite anything. */
 const PLAIN_CONNECTION = {
@@ -35,28 +38,90 @@ const PLAIN_CONNECTION = {
   sentinelReconnectStrategy: () => 1000,
 } as const;
 
+const CLOSED = 'The connection was closed';
+
+/** Connects one ioredis client, with options that it brings up to date each time. */
+class Dialer {
+  readonly #redis: Redis;
+  readonly #limit: number;
+  /** The connection that waits for its options. */
+  #waiting: { resolve(options: RedisOptions): void; reject(error: Error): void } | undefined;
+  #isFirst = true;
+
+  constructor(redis: Redis, limit: number) {
+    this.#redis = redis;
+    this.#limit = limit;
+    const disconnect = redis.disconnect.bind(redis);
+    redis.disconnect = (reconnect) => {
+      this.#waiting?.reject(new Error(CLOSED));
+      this.#waiting = undefined;
+      disconnect(reconnect);
+    };
+  }
+
+  async dial(seed: Seed): Promise<void> {
+    const redis = this.#redis;
+    // An announced address may lead nowhere, and the first call should learn that before it gives up.
+    const connectTimeout = seed.announcedBy && this.#isFirst ? Math.ceil(0.75 * this.#limit) : this.#limit;
+    this.#isFirst = false;
+    // While its status is 'wait', a command would make ioredis connect by itself.
+    redis.status = 'end';
+    try {
+      Object.assign(redis.options, await this.#refresh(seed), { connectTimeout });
+      if (!this.#waiting) throw new Error(CLOSED);
+    } catch (error) {
+      // As after any other failure to connect.
+      redis.emit('end');
+      throw error;
+    } finally {
+      this.#waiting = undefined;
+    }
+    await redis.connect();
+  }
+
+  #refresh(seed: Seed): Promise<RedisOptions> {
+    // Half of the limit, so that a call learns the cause before it gives up.
+    const limit = Math.ceil(this.#limit / 2);
+    const asked = seed.credentials || seed.sentinelCredentials ? 'The credentials provider' : 'The look-up of the host';
+    let timer: NodeJS.Timeout;
+    return new Promise<RedisOptions>((resolve, reject) => {
+      this.#waiting = { resolve, reject };
+      timer = setTimeout(() => reject(new Error(`${asked} did not answer within ${limit} ms`)), limit);
+      // A late answer serves a later connection, or a provider that is always slow would never be heard.
+      refresh(seed).then((options) => this.#waiting?.resolve(options), reject);
+    }).finally(() => clearTimeout(timer));
+  }
+}
+
+const dialers = new WeakMap<Redis, Dialer>();
+
 export function createRedis(options: RedisOptions, silenceLimit: number): Redis {
   // A frozen Sentinel must leave time to ask the others.
   const sentinelCommandTimeout = Math.ceil(silenceLimit / 3);
-  // Node names no server to TLS by itself, and some hosts route by that name.
-  const servername = options.sentinels || isIP(options.host ?? '') ? undefined : options.host;
-  const tls = options.tls ? { servername, ...(options.tls as object) } : undefined;
-  return new Redis({
-    ...options,
-    tls,
-    ...PLAIN_CONNECTION,
-    connectTimeout: silenceLimit,
-    sentinelCommandTimeout,
-  });
+  const redis = new Redis({ ...options, ...PLAIN_CONNECTION, sentinelCommandTimeout });
+  dialers.set(redis, new Dialer(redis, silenceLimit));
+  explainFailures(redis, options);
+  return redis;
 }
 
-/** Makes one connection, for a client that `createRedis` has made of `options`. */
-export function dial(redis: Redis, _options: RedisOptions): Promise<void> {
-  return redis.connect();
+/** Makes one connection, for a client that `createRedis` has made of `options`. It emits `end` if that fails. */
+export function dial(redis: Redis, options: RedisOptions): Promise<void> {
+  return (dialers.get(redis) as Dialer).dial(options);
 }
 
-/** The options for each Sentinel that `options` list. */
+/** The options for each Sentinel that `options` list. As in ioredis, `natMap` is not for these addresses. */
 export function sentinelsOf(options: RedisOptions): RedisOptions[] {
-  const { sentinels = [], sentinelUsername: username, sentinelPassword: password, sentinelTLS: tls, family } = options;
-  return sentinels.map((sentinel) => ({ port: 26_379, family, ...sentinel, username, password, tls }));
+  const { sentinels, reread, ...seed }: Seed = options;
+  return (sentinels ?? []).map(
+    ({ host, port, family }, index): Seed => ({
+      host,
+      port: port || 26_379,
+      family: family || seed.family,
+      username: seed.sentinelUsername,
+      password: seed.sentinelPassword,
+      credentials: seed.sentinelCredentials,
+      tls: seed.sentinelTLS,
+      reread: reread && (() => sentinelsOf(reread() ?? options)[index]),
+    }),
+  );
 }

@@ -3,6 +3,7 @@ import { ignore } from '../../support/promises.js';
 import { Batcher, type BatcherSettings } from './batcher.js';
 import type { RedisDelivery } from './delivery.js';
 import { isPermanent, Refusal } from './failures.js';
+import type { Seed } from './seed.js';
 import { SLOTS, slotOf } from './slot.js';
 import { Socket } from './socket.js';
 
@@ -191,8 +192,9 @@ export class Router {
     return mapped ? `${mapped.host}:${mapped.port}` : address;
   }
 
-  #optionsFor(address: string): RedisOptions {
-    return { ...this.#seeds[0], path: undefined, ...splitAddress(address) };
+  #optionsFor(address: string): Seed {
+    const announcedBy = this.#seeds.map(({ host = 'localhost' }) => host);
+    return { ...this.#seeds[0], path: undefined, ...splitAddress(address), announcedBy };
   }
 }
 

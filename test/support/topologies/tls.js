@@ -8,13 +8,13 @@ import { createServer } from 'node:tls';
 import { promisify } from 'node:util';
 import { HOST } from '../server.js';
 
-/** A self-signed certificate for the loopback address. `stop()` deletes its files. */
-export async function makeCertificate() {
+/** A self-signed certificate for `names`. `stop()` deletes its files. */
+export async function makeCertificate(names = `IP:${HOST}`) {
   const dir = await mkdtemp(join(tmpdir(), 'baton-tls-'));
   const [certFile, keyFile] = [join(dir, 'cert.pem'), join(dir, 'key.pem')];
   await promisify(execFile)('openssl', [
     ...['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-days', '1', '-subj', '/CN=baton-test'],
-    ...['-addext', `subjectAltName=IP:${HOST}`, '-keyout', keyFile, '-out', certFile],
+    ...['-addext', `subjectAltName=${names}`, '-keyout', keyFile, '-out', certFile],
   ]);
   return {
     certFile,
