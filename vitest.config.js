@@ -9,7 +9,6 @@ const ISOLATED = [
   'test/ownership/hangs.test.js',
   'test/{recipes,red-lock}.test.js',
   'test/faults/{server,wake-ups}.test.js',
-  'test/topologies/replicas.test.js',
 ];
 
 export default defineConfig({

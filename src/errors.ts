@@ -67,7 +67,7 @@ export class ConnectionError extends BatonError {
   }
 }
 
-/** Too few replicas confirmed a grant, so it was given back. */
+/** Too few replicas confirmed a grant within the wait, so it was given back. */
 export class ReplicationError extends BatonError {
   override readonly name = 'ReplicationError';
   readonly code = 'REPLICATION';

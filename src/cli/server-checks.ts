@@ -9,17 +9,15 @@ const NO_INFO: Finding = {
   check: 'settings',
   status: 'warn',
   found: 'this user may not run INFO',
-  meaning: 'Locks work, but the version, eviction policy, persistence and replicas could not be checked.',
+  meaning: 'Locks work, but the version, eviction policy and persistence could not be checked.',
   fix: 'Grant +info, or run baton doctor as a user who has it.',
 };
 
 export function checkServer(server: ServerInfo): Finding[] {
-  if (server.version === undefined) return [{ ...NO_INFO, server: server.address }];
-  return Object.entries({ version, eviction, persistence, replicas }).map(([check, judge]) => ({
-    check,
-    server: server.address,
-    ...judge(server),
-  }));
+  const isTold = server.version !== undefined;
+  const judges = isTold ? { version, eviction, persistence, replicas } : { replicas };
+  const findings = Object.entries(judges).map(([check, judge]) => ({ check, ...judge(server) }));
+  return [...(isTold ? [] : [NO_INFO]), ...findings].map((finding) => ({ ...finding, server: server.address }));
 }
 
 function version({ product, version = '' }: ServerInfo): Verdict {
@@ -32,43 +30,51 @@ function version({ product, version = '' }: ServerInfo): Verdict {
 function eviction({ evictionPolicy, maxMemory }: ServerInfo): Verdict {
   const found = `maxmemory-policy ${evictionPolicy ?? 'unknown'}`;
   if (evictionPolicy === 'noeviction') return { status: 'ok', found, meaning: 'A held lock is never evicted.' };
-  const when = maxMemory ? 'When memory is full' : 'Once a maxmemory is set and reached';
+  const risk =
+    'Baton refuses new locks above 90 % of that limit, but a burst of writes can evict a held lock before that is seen.';
   return {
     status: maxMemory && evictionPolicy ? 'fail' : 'warn',
     found,
-    meaning: `${when}, Redis can evict a held lock and grant it to a second holder.`,
+    meaning: evictionPolicy
+      ? `${maxMemory ? 'It has a' : 'It may be given a'} maxmemory. ${risk}`
+      : 'It does not say whether it can evict a held lock.',
     fix: 'Set maxmemory-policy to noeviction, or keep locks on a server that is not a cache.',
   };
 }
 
-function persistence({ appendOnly }: ServerInfo): Verdict {
-  if (appendOnly) {
-    const meaning = 'Holders outlive a restart, provided that appendfsync is always, which this check cannot see.';
-    return { status: 'ok', found: 'appendonly yes', meaning };
-  }
+function persistence({ appendOnly, appendFsync }: ServerInfo): Verdict {
+  const setting = appendOnly ? `yes, appendfsync ${appendFsync ?? 'unknown'}` : appendOnly === false ? 'no' : 'unknown';
+  const found = `appendonly ${setting}`;
+  if (appendFsync === 'always') return { status: 'ok', found, meaning: 'Holders outlive a restart.' };
   return {
     status: 'warn',
-    found: 'appendonly no',
-    meaning: 'If it restarts as primary, it forgets its holders and grants their locks again.',
+    found,
+    meaning: 'If it restarts as primary, it may forget its holders. One that cannot reach it then is not told in time.',
     fix: 'Set appendonly yes and appendfsync always; or, after a crash, fail over or stay down for the longest lease.',
   };
 }
 
-function replicas({ replicas: count = 0, confirmations }: ServerInfo): Verdict {
-  const found = `${plural(count, 'replica')}, ${confirmations} must confirm each grant`;
+function replicas({ replicas: count, confirmations, canConfirm }: ServerInfo): Verdict {
+  const listed = count === undefined ? 'replicas not listed' : plural(count, 'replica');
+  const found = `${listed}, ${canConfirm ? `${confirmations} must confirm each grant` : 'WAIT refused'}`;
   const warn = (meaning: string, fix: string): Verdict => ({ status: 'warn', found, meaning, fix });
-  if (confirmations > count) {
-    const fix = 'Bring the missing replicas back. Baton stops counting them after a minute.';
-    return { status: 'fail', found, meaning: 'No lock can be granted or renewed.', fix };
+  const risk = 'can forget a grant, and so make two holders.';
+  if (!canConfirm)
+    return warn(`A failover ${risk}`, 'Allow WAIT, or check fencing tokens in the store that locks guard.');
+  if (count === undefined && confirmations === 0) {
+    return warn(
+      `WAIT finds none. A failover to a replica that it cannot see ${risk}`,
+      'Ask the host whether it has any.',
+    );
   }
-  if (count === 0) {
-    return { status: 'ok', found: 'none', meaning: 'No failover can lose a lock; locks stop while it is down.' };
+  if (confirmations > (count ?? confirmations)) {
+    const fix = 'Bring the missing replicas back, or wait until Baton stops counting them.';
+    return { status: 'fail', found, meaning: 'No lock can be granted or renewed for now.', fix };
   }
-  if (confirmations === 0) {
-    return warn('A failover can forget a grant, and so make two holders.', 'Grant +wait, and let the replicas sync.');
+  if (confirmations < (count ?? 0)) {
+    return warn(`A failover to one that is not in step ${risk}`, 'Let the replicas catch up, and check again.');
   }
-  if (count === 1) {
-    return warn('Grants are safe in a failover, but losing the replica stops locks for a minute.', 'Add a replica.');
-  }
-  return { status: 'ok', found, meaning: 'A grant survives a failover to the most up-to-date replica.' };
+  if (count === 0)
+    return { status: 'ok', found: 'none', meaning: 'It has none to fail over to, so locks stop while it is down.' };
+  return { status: 'ok', found, meaning: 'A grant survives a failover to any of those.' };
 }

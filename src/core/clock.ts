@@ -1,4 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
+// These are the real ones even where a test runner has replaced the globals. Redis's leases run on real time.
+import { clearImmediate, clearTimeout, setImmediate, setTimeout } from 'node:timers';
 import { now } from '../support/time.js';
 
 /** A timer that has been set. */
@@ -17,6 +19,8 @@ export interface Clock {
   /** From 0 up to 1, for the jitter of pauses. */
   readonly random: () => number;
 }
+
+export const { nextTick } = process;
 
 const atImport = new AsyncResource('Baton');
 

@@ -1,9 +1,11 @@
-/** What bears on locks about one primary. All but the first two are missing if the user may not run `INFO`. */
+/** What bears on locks about one primary. What the server will not tell this user is missing. */
 export interface ServerInfo {
   /** "host:port" */
   address: string;
   /** How many replicas confirm each of this client's grants there. */
   confirmations: number;
+  /** Whether `WAIT` works there. Without it no replica can confirm a grant. */
+  canConfirm?: boolean;
   /** `redis` or `valkey`. */
   product?: string;
   /** The product's version. */
@@ -16,4 +18,6 @@ export interface ServerInfo {
   evictionPolicy?: string;
   /** Whether it keeps an append-only file. */
   appendOnly?: boolean;
+  /** Its `appendfsync`, if it keeps such a file. */
+  appendFsync?: string;
 }

@@ -21,9 +21,11 @@ async function examine(context, { args, acl, page = 'deployment.md', flags = [] 
   return { code, ...Object.fromEntries(findings.map(({ check, status }) => [check, status])) };
 }
 
+const KEEPS_A_LOG = ['--appendonly', 'yes', '--appendfsync'];
+
 describe.concurrent('baton doctor', () => {
   test('passes a server that is fit', async (context) => {
-    expect(await examine(context, { args: ['--appendonly', 'yes'], acl: [] })).toEqual({
+    expect(await examine(context, { args: [...KEEPS_A_LOG, 'always'], acl: ['+config'] })).toEqual({
       code: 0,
       version: 'ok',
       eviction: 'ok',
@@ -38,8 +40,15 @@ describe.concurrent('baton doctor', () => {
   const cache = ['--maxmemory', '100mb', '--maxmemory-policy', 'volatile-lru'];
   test.for([
     ['a cache', { args: cache }, { code: 1, eviction: 'fail', persistence: 'warn' }],
+    ['a log that is synced once a second', { args: [...KEEPS_A_LOG, 'everysec'] }, { code: 0, persistence: 'warn' }],
+    ['a log whose syncing it may not see', { args: [...KEEPS_A_LOG, 'always'], acl: [] }, { persistence: 'warn' }],
+    ['no WAIT', { acl: ['-wait'] }, { code: 0, replicas: 'warn' }],
     ['no SUBSCRIBE', { acl: ['-subscribe'] }, { code: 0, 'pub/sub': 'warn' }],
-    ['no INFO or SCAN', { acl: ['-info', '-scan'] }, { code: 0, settings: 'warn', permissions: 'warn' }],
+    [
+      'no INFO or SCAN',
+      { acl: ['-info', '-scan'] },
+      { code: 0, settings: 'warn', replicas: 'warn', permissions: 'warn' },
+    ],
     ['no channels', { acl: ['resetchannels'] }, { code: 1, permissions: 'fail' }],
     ['no scripts', { acl: ['-evalsha'] }, { code: 1, permissions: 'fail' }],
     [

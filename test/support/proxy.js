@@ -7,12 +7,13 @@ const HOST = '127.0.0.1';
 const HEALTHY = { swallowing: false, paused: false, refusing: false, latency: 0 };
 
 /**
- * Starts a proxy to the server on `port`. Faults last until `heal()`.
+ * Starts a proxy to the server on `firstPort`. Faults last until `heal()`.
  *
  * A connection that has lost bytes stays silent for good, as one that a firewall has forgotten:
  * TCP never delivers a stream with a hole in it.
  */
-export async function startProxy(port) {
+export async function startProxy(firstPort) {
+  let port = firstPort;
   const faults = { ...HEALTHY };
   const links = new Set();
   const rules = new Set();
@@ -33,6 +34,10 @@ export async function startProxy(port) {
   const proxy = {
     port: listener.address().port,
     url: `redis://${HOST}:${listener.address().port}`,
+    /** Sends new connections to another server, as a name does that has been pointed elsewhere. */
+    leadTo(nextPort) {
+      port = nextPort;
+    },
     /** Resets every connection. New ones get through. */
     cut() {
       for (const link of links) link.cut();

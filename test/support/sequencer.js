@@ -2,7 +2,7 @@ import { BaseSequencer } from 'vitest/node';
 
 /** The slowest files, then the slow ones. One that started late would run on alone after the rest. */
 const SLOW = [
-  /generated|memory\.test|contract-cluster|redisson\/contract|lost-while-working|wake-ups/,
+  /replica-outages|idle|generated|memory\.test|contract-cluster|redisson\/contract|lost-while-working|wake-ups/,
   /contract|faults\/|topologies\/|released\/|examples|processes|cli\/run|model|chaos|simulator|inspect|fairness/,
 ];
 /** These start dozens of servers, which is too much while every worker is still loading. */

@@ -11,7 +11,7 @@ import { hasShardChannels } from '../support/topologies/statistics.js';
 import { abortOf, failureOf, until } from '../support/waiting.js';
 
 const LOGIN = { username: 'baton', password: 'p@ss:w/rd' };
-const CLUSTER_RULES = ['+cluster|slots', '+asking'];
+const CLUSTER_RULES = ['+cluster|slots', '+cluster|nodes', '+asking'];
 const SHARD_CHANNEL_RULES = ['+ssubscribe', '+spublish'];
 
 const withLogin = (url) => url.replace('//', `//${LOGIN.username}:${encodeURIComponent(LOGIN.password)}@`);

@@ -1,6 +1,7 @@
 import { createClient, LockLostError, ReplicationError } from 'redis-baton';
-import { describe, expect, vi } from 'vitest';
+import { describe, expect } from 'vitest';
 import { LASTING_KEYS } from '../support/lock-types.js';
+import { recordEvents } from '../support/observers.js';
 import { startProxy } from '../support/proxy.js';
 import { HOST, startServer } from '../support/server.js';
 import { contests, each, expectBothCanLock, holdAndQueue, LONG } from '../support/topologies/contests.js';
@@ -9,8 +10,6 @@ import { eventually, inSync } from '../support/topologies/members.js';
 import { test } from '../support/topologies/scene.js';
 import { callsOf } from '../support/topologies/statistics.js';
 import { abortOf, failureOf, sleep, until, watch } from '../support/waiting.js';
-
-const { processClock } = await vi.hoisted(() => import('../support/process-clock.js'));
 
 const QUICK = { commandTimeout: 1000 };
 // Longer than a client keeps a count of replicas before it asks again.
@@ -28,7 +27,7 @@ describe.concurrent('a grant that no replica confirms', () => {
     await expectBothCanLock(all);
 
     await fail(replicas[0]);
-    for (const attempt of [(lock) => lock.tryLock(), (lock) => lock.lock()]) {
+    for (const attempt of [(lock) => lock.tryLock(), (lock) => lock.lock({ wait: 300 })]) {
       await each(all, async ({ lock, outsider }) => {
         const error = await failureOf(attempt(lock));
         expect(error).toBeInstanceOf(ReplicationError);
@@ -44,15 +43,18 @@ describe.concurrent('a grant that no replica confirms', () => {
     await expectBothCanLock(all);
   });
 
-  test('is not handed to a waiter either', async ({ own, open }) => {
+  test('is not handed to a waiter either, who waits until the replica is back', async ({ own, open }) => {
     const { replicas, target } = await own(startReplicated());
-    const queued = await holdAndQueue(contests(open(target), open(target, QUICK), 'job'));
+    const other = open(target, QUICK);
+    const errors = recordEvents(other, 'error');
+    const queued = await holdAndQueue(contests(open(target), other, 'job'));
     replicas[0].freeze();
-    await each(queued, async ({ hold, waiter, rival }) => {
-      await hold.release();
-      await expectUnconfirmed(waiter.done);
-      await until(async () => !(await rival.isLocked()));
-    });
+    await each(queued, ({ hold }) => hold.release());
+    await until(() => errors.some((error) => error instanceof ReplicationError));
+    expect(queued.filter(({ waiter }) => waiter.settled)).toEqual([]);
+
+    replicas[0].thaw();
+    await each(queued, async ({ waiter }) => (await waiter.done).next.release());
   });
 
   // WAIT covers only the writes of its own connection, and a repeated acquire has nothing left to write.
@@ -67,7 +69,7 @@ describe.concurrent('a grant that no replica confirms', () => {
       ([name]) => name === 'EVALSHA',
       (link) => link.cutAtReply(),
     );
-    await each(all, ({ lock }) => expectUnconfirmed(lock.lock()));
+    await each(all, ({ lock }) => expectUnconfirmed(lock.tryLock()));
     expect((await cut).open).toBe(false);
   });
 
@@ -124,8 +126,8 @@ describe.concurrent('a renewal that no replica confirms', () => {
 
 describe.concurrent('the replicas option', () => {
   test.for([
-    { replicas: 'auto', attached: 2, needed: 1 },
-    { replicas: 'auto', attached: 3, needed: 2 },
+    { replicas: 'auto', attached: 2, needed: 2 },
+    { replicas: 'auto', attached: 3, needed: 3 },
     { replicas: 1, attached: 3, needed: 1 },
     { replicas: 2, attached: 2, needed: 2 },
   ])('$replicas needs $needed of $attached', async ({ replicas, attached, needed }, { own, open }) => {
@@ -194,19 +196,4 @@ describe.concurrent('the replicas option', () => {
   test.for([-1, 1.5, Number.NaN, '1', 'all', true])('%j is refused', (replicas) => {
     expect(() => createClient(undefined, { replicas })).toThrow(/replicas/);
   });
-});
-
-// Runs alone, because it moves the clock of the whole process.
-test('auto stops asking for a replica a minute after it left', async ({ own, open, onTestFinished }) => {
-  const { replicas, target } = await own(startReplicated());
-  const lock = open(target, QUICK).getLock('job');
-  await lock.withLock(() => {});
-  await replicas[0].kill();
-  onTestFinished(processClock.restore);
-
-  await expectUnconfirmed(lock.tryLock());
-  processClock.setAhead(40_000);
-  await until(async () => (await failureOf(lock.tryLock())) instanceof ReplicationError);
-  processClock.setAhead(65_000);
-  await until(() => lock.tryLock().catch(() => false));
 });

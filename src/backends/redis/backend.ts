@@ -1,6 +1,8 @@
 import type { Backend, BackendListener, Command, Delivery, Results, Sender } from '../../core/backend.js';
-import { readLockState, readServerInfo } from './decode.js';
+import { ignore } from '../../support/promises.js';
+import { readLockState } from './decode.js';
 import { Encoder, encodeTerms } from './encode.js';
+import { outageError } from './failures.js';
 import type { Store } from './store.js';
 
 /** Locks that queue in a hash of their own. */
@@ -44,10 +46,25 @@ export class RedisBackend implements Backend {
     // Only a first answer shows whether the target is a Cluster.
     if (command.verb === 'shards') return ask(`${layout.prefix}{0}`, 'ping', {}, () => store.shards());
     if (command.verb === 'describe') {
-      return ask(command.shard, 'info', {}, (info: string): Results['describe'] => {
-        const { socket, replicas } = store.connectionAt(command.shard);
-        return { address: socket.peer, confirmations: replicas.tracker.required, ...readServerInfo(info) };
-      });
+      // The ping makes the connection, or explains why it cannot.
+      const answered: Sender['answered'] = (reply, ...rest) =>
+        store
+          .connectionAt(command.shard)
+          .server.describe()
+          .then(
+            (result) => sender.answered({ ...reply, result }, ...rest),
+            (error: Error) => sender.failed(outageError(undefined, 'Redis did not describe itself', error)),
+          );
+      const { spec, id } = sender;
+      const pinger = {
+        spec,
+        id,
+        doubted: false,
+        doubt: ignore,
+        answered,
+        failed: (error: Error) => sender.failed(error),
+      };
+      return store.send(pinger, command.shard, encodeTerms({ verb: 'ping', kind: 'server' }));
     }
     const terms = { cursor: command.cursor ?? '0', pattern: layout.patternOf(command.pattern) };
     return ask(command.shard, 'scan', terms, ([cursor, ...keys]: string[]): Results['scan'] => ({

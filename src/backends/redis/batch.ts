@@ -44,11 +44,11 @@ function groupSize(batch: readonly RedisDelivery[], start: number): number {
   return end - start;
 }
 
-/** One call per slot. A command that was turned away goes by itself, as a slot that is moving demands. */
-export function splitBatch(batch: readonly RedisDelivery[]): Iterable<RedisDelivery[]> {
-  const calls = new Map<number | RedisDelivery, RedisDelivery[]>();
+/** One call per slot, or per key. A command that was turned away goes by itself, as a slot that is moving demands. */
+export function splitBatch(batch: readonly RedisDelivery[], by: 'slot' | 'key'): Iterable<RedisDelivery[]> {
+  const calls = new Map<unknown, RedisDelivery[]>();
   for (const delivery of batch) {
-    const together = delivery.refusals > 0 ? delivery : delivery.slot;
+    const together = delivery.refusals > 0 ? delivery : delivery[by];
     const call = calls.get(together);
     if (call) call.push(delivery);
     else calls.set(together, [delivery]);

@@ -1,3 +1,5 @@
+import { setImmediate } from 'node:timers';
+import { nextTick } from '../../core/clock.js';
 import { List } from '../../support/list.js';
 import { ignore } from '../../support/promises.js';
 import { now } from '../../support/time.js';
@@ -5,7 +7,7 @@ import { BATCH_SIZE, encodeBatch, splitBatch, takeBatch } from './batch.js';
 import { Connection, type ConnectionSettings, type Role } from './connection.js';
 import { GRANTED, type Line, OK, parseLine, tookEffect } from './decode.js';
 import type { RedisDelivery, RedisSession } from './delivery.js';
-import { clashError, outageError, REROUTED, Refusal, refusalOfEach } from './failures.js';
+import { clashError, evictionError, outageError, REROUTED, Refusal, refusalOfEach, spansSlots } from './failures.js';
 
 /** Enough to keep Redis busy, and few enough that their replies never hold the event loop for long. */
 const MOST_IN_FLIGHT = 2048;
@@ -29,11 +31,13 @@ interface ScriptCall {
 export class Batcher {
   /** When Redis last answered a call, or was given one after a pause. */
   progressAt = 0;
-  /** Whether one call may not span slots: on Cluster, and behind a proxy that has said so. */
-  splits: boolean;
   readonly connection: Connection;
   readonly #settings: BatcherSettings;
   readonly #outbox = new List<RedisDelivery>();
+  /** Acquires that wait until the holders whom a new server has forgotten have been told. */
+  readonly #heldBack = new List<RedisDelivery>();
+  /** Whether one call may not span slots: on Cluster, and behind a proxy that has said so. */
+  #keepsToSlots: boolean;
   /** In the order in which they left. */
   #calls: ScriptCall[] = [];
   #serial = 0;
@@ -43,19 +47,18 @@ export class Batcher {
 
   constructor(role: Role, settings: BatcherSettings) {
     this.#settings = settings;
-    this.splits = role.tagFor !== undefined;
-    this.connection = new Connection(
-      role,
-      settings,
-      () => {
-        for (const delivery of this.#outbox.drain()) this.send(delivery);
+    this.#keepsToSlots = role.tagFor !== undefined;
+    this.connection = new Connection(role, settings, {
+      ready: () => {
+        for (const delivery of [...this.#heldBack.drain(), ...this.#outbox.drain()]) this.send(delivery);
       },
-      (error) => this.#dropped(error),
-    );
+      closed: (error) => this.#dropped(error),
+      usedAt: () => (this.idle ? this.progressAt : now()),
+    });
   }
 
   get idle(): boolean {
-    return this.#inFlight === 0 && this.#outbox.size === 0;
+    return this.#inFlight === 0 && this.#outbox.size === 0 && this.#heldBack.size === 0;
   }
 
   send(delivery: RedisDelivery): void {
@@ -69,6 +72,8 @@ export class Batcher {
     if (!session) {
       delivery.setback ??= failure;
       socket.start();
+    } else if (this.connection.server.holdingBack && delivery.mayGrant) {
+      this.#heldBack.push(delivery);
     } else if (subscriber.refusal && delivery.command.listens && /channel/.test(subscriber.refusal.message)) {
       this.#failForChannels(delivery);
     } else if (this.#outbox.size >= BATCH_SIZE && !delivery.group) {
@@ -76,7 +81,7 @@ export class Batcher {
     } else if (!this.#flushScheduled) {
       this.#flushScheduled = true;
       // While Redis is busy with earlier calls, a whole turn of the event loop can be gathered at no cost.
-      if (this.#inFlight === 0) process.nextTick(this.#flush, true);
+      if (this.#inFlight === 0) nextTick(this.#flush, true);
       else setImmediate(this.#flush, true);
     }
   }
@@ -117,29 +122,36 @@ export class Batcher {
     const { connection } = this;
     const { session } = connection;
     connection.session = undefined;
-    connection.failure = error;
+    connection.failure = error === REROUTED ? undefined : error;
     this.#droppedAt = now();
     this.#inFlight = 0;
     const unanswered = this.#calls.splice(0).flatMap((call) => call.deliveries);
     for (const delivery of unanswered) delivery.sender.doubt();
-    for (const delivery of [...connection.replicas.disconnected(), ...unanswered, ...this.#outbox.drain()]) {
+    for (const delivery of [
+      ...connection.replicas.disconnected(),
+      ...unanswered,
+      ...this.#heldBack.drain(),
+      ...this.#outbox.drain(),
+    ]) {
       this.#settings.setBack(delivery, error ?? REROUTED);
     }
     if (session) this.#settings.listener.unsure(session);
-    if (error) this.#settings.dropped?.();
+    if (connection.failure) this.#settings.dropped?.();
   }
 
   readonly #flush = (isScheduled = false): void => {
-    const { session, socket, replicas } = this.connection;
-    const { required } = replicas.tracker;
+    const { session, socket, replicas, server } = this.connection;
+    const { required } = server.tracker;
     if (isScheduled) this.#flushScheduled = false;
     if (!session || this.#outbox.size === 0) return;
-    const uncork = this.splits || required > 0 ? socket.cork() : undefined;
+    const splitBy = this.#keepsToSlots ? 'slot' : server.isOneServer ? undefined : 'key';
+    const uncork = splitBy || required > 0 ? socket.cork() : undefined;
+    this.connection.catchUp();
     let mayGrant = false;
     while (this.#outbox.size > 0 && this.#inFlight < MOST_IN_FLIGHT) {
       const batch = takeBatch(this.#outbox);
       mayGrant ||= required > 0 && batch.some(({ command }) => command.replicated);
-      if (this.splits) for (const part of splitBatch(batch)) this.#call(part, session);
+      if (splitBy) for (const part of splitBatch(batch, splitBy)) this.#call(part, session);
       else this.#call(batch, session);
     }
     if (mayGrant) replicas.follow(this.#serial);
@@ -166,7 +178,9 @@ export class Batcher {
     args.push(String(call.serial), String(voidAfter));
     encodeBatch(deliveries, args);
     if (deliveries[0]?.detour) socket.ask('asking').catch(ignore);
-    socket.send('evalsha', args, this.#answered, this.#refused, call);
+    const carriesScript = !this.connection.canLoad && deliveries[0]?.setback?.message.startsWith('NOSCRIPT');
+    if (carriesScript) args[0] = layout.script.text;
+    socket.send(carriesScript ? 'eval' : 'evalsha', args, this.#answered, this.#refused, call);
   }
 
   readonly #answered = (text: unknown, call: ScriptCall): void => {
@@ -200,13 +214,15 @@ export class Batcher {
       delivery.sender.failed(clashError(delivery.sender.spec.name, reply));
     } else if (reply.outcome === 'error') {
       this.#turnedAway(delivery, new Refusal(reply.detail));
+    } else if (this.connection.server.mayEvict && (reply.outcome === 'granted' || reply.outcome === 'queued')) {
+      delivery.sender.failed(evictionError(delivery.sender.spec.name));
     } else if (
       replicas.tracker.required > 0 &&
       delivery.command.replicated &&
       (tookEffect(reply) || delivery.command.once)
     ) {
       const confirm = (): void => delivery.answer(reply, sentAt, session);
-      replicas.hold({ delivery, serial, since: sentAt, confirm });
+      replicas.hold({ delivery, serial, confirm });
     } else {
       delivery.answer(reply, sentAt, session);
     }
@@ -216,13 +232,14 @@ export class Batcher {
     // A broken connection is dealt with once, when it has closed.
     if (!(error instanceof Refusal) || !this.#finish(call)) return;
     const { deliveries, session } = call;
+    this.progressAt = now();
     if (/^NOPERM.* key/.test(error.message) && deliveries.length > 1) {
       // One forbidden key fails the whole call.
       for (const delivery of deliveries) if (!delivery.withdrawn) this.#call([delivery], session);
       return;
     }
     if (error.message.startsWith('NOSCRIPT')) this.connection.loadScript().catch(ignore);
-    if (error.message.includes('CROSSSLOT')) this.splits = true;
+    this.#keepsToSlots ||= spansSlots(error);
     for (const delivery of deliveries) this.#turnedAway(delivery, refusalOfEach(error, deliveries.length));
   };
 

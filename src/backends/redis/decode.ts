@@ -1,5 +1,4 @@
 import type { ClientInfo, HolderState, LockState, Message, Reply } from '../../core/backend.js';
-import type { ServerInfo } from '../../core/server-info.js';
 import type { Layout } from './layout.js';
 
 /** One line of the script's reply: "<outcome> <value> <detail>". Each verb's Lua file says what its lines mean. */
@@ -62,19 +61,4 @@ export function readLockState(state: Omit<LockState, 'holders' | 'waiters'> & Re
 function readClientInfo(text: string): ClientInfo {
   const [, pid = 0, host = '', ...words] = text.split(' ');
   return { host, pid: Number(pid), label: words.join(' ') || undefined };
-}
-
-/** `info` is the reply to INFO, or empty if that is not allowed. */
-export function readServerInfo(info: string): Partial<ServerInfo> {
-  if (info === '') return {};
-  const field = (name: string): string | undefined => new RegExp(`^${name}:(.*)`, 'm').exec(info)?.[1];
-  const product = field('server_name') ?? 'redis';
-  return {
-    product,
-    version: field(`${product}_version`),
-    replicas: Number(field('connected_slaves') ?? 0),
-    maxMemory: Number(field('maxmemory') ?? 0),
-    evictionPolicy: field('maxmemory_policy'),
-    appendOnly: field('aof_enabled') === '1',
-  };
 }

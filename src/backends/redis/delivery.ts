@@ -39,6 +39,7 @@ export class RedisDelivery extends ListNode<RedisDelivery> implements Delivery {
   sent = false;
   /** Why it has had to wait or be sent again. */
   setback: Error | undefined = undefined;
+  /** How often Redis has turned it away; 0 again once it is answered. */
   refusals = 0;
   /** The node that an ASK reply sends it to, once. */
   detour: string | undefined = undefined;
@@ -61,8 +62,13 @@ export class RedisDelivery extends ListNode<RedisDelivery> implements Delivery {
     return this.knownSlot;
   }
 
+  get mayGrant(): boolean {
+    return this.command.terms.includes('"verb":"acquire"');
+  }
+
   answer(line: Line, sentAt: number, session: Session): void {
     this.withdrawn = true;
+    this.refusals = 0;
     const isBare = line.value === 0 && line.detail === '' && !this.readResult;
     this.sender.answered(isBare ? (line as Reply) : toReply(line, this.readResult), sentAt, session);
   }

@@ -4,8 +4,11 @@ import { adviceFor } from './advice.js';
 import type { Line } from './decode.js';
 
 // Matched anywhere in the text, because Redis 6.2 wraps the errors of a script in its own.
+const PERMANENT =
+  /\b(?:WRONGPASS|NOAUTH|NOPERM|DENIED|WRONGTYPE|OOM|AUTH)\b|invalid (?:user|pass)|ACL failure|can't (?:run this|access|publish)|unknown (?:Redis |sub)?command|unsupported|not (?:supported|allowed|available|a Cluster)|disabled|DB index|different slots|Error compiling|No such master/i;
 const PASSING =
-  /\b(?:LOADING|BUSY|NOSCRIPT|READONLY|MASTERDOWN|NOREPLICAS|UNBLOCKED|MOVED|ASK|TRYAGAIN|CLUSTERDOWN|CROSSSLOT)\b|non local key|cluster is down|max number of clients|with replica instances/;
+  /\b(?:LOADING|BUSY|MASTERDOWN|MISCONF|UNBLOCKED|TRYAGAIN|CLUSTERDOWN|READONLY)\b|max number of clients|with replica instances/;
+const OF_ROUTING = /\b(?:NOSCRIPT|MOVED|ASK|TRYAGAIN|CROSSSLOT)\b|same slot/;
 
 /** No fault at all: the command only has to go another way. */
 export const REROUTED = new Error('The way to Redis has changed');
@@ -17,18 +20,32 @@ export class Refusal extends Error {
   override readonly name = 'Refusal';
 }
 
-/** Whether the same command would only fail the same way again. */
+/** Whether the same command is known to fail the same way again. Whatever else goes wrong may pass. */
 export function isPermanent(error: Error): boolean {
   return error instanceof Refusal
-    ? !PASSING.test(error.message)
+    ? PERMANENT.test(error.message) && !PASSING.test(error.message)
     : BAD_CERTIFICATE.test(String(Reflect.get(error, 'code')));
+}
+
+/** Whether a command that Baton can do without is switched off. Each host has its own words for that. */
+export function isSwitchedOff(error: Error): boolean {
+  return error instanceof Refusal && !PASSING.test(error.message) && !OF_ROUTING.test(error.message);
+}
+
+/** Whether the command may succeed at once, if it is sent another way. */
+export function isMisrouted(error: Error): boolean {
+  return OF_ROUTING.test(error.message);
+}
+
+export function spansSlots({ message }: Error): boolean {
+  return /CROSSSLOT|same slot/.test(message);
 }
 
 /** What Redis's refusal of a call means for each of its commands. */
 export function refusalOfEach(refusal: Refusal, deliveries: number): Refusal {
   // Redis 6.2 says ASK when only some of the keys have moved. Following it would take the others anew.
   if (refusal.message.startsWith('ASK ') && deliveries > 1) return new Refusal('TRYAGAIN The slot is moving');
-  if (refusal.message.includes('CROSSSLOT') && deliveries === 1) return new Refusal(STRAY_BRACE);
+  if (spansSlots(refusal) && deliveries === 1) return new Refusal(STRAY_BRACE);
   return refusal;
 }
 
@@ -56,6 +73,13 @@ export function refusalError(lockName: string | undefined, cause: Error): BatonE
   }
   const advice = adviceFor(cause) ?? 'Check how the server is set up.';
   return new ConnectionError(lockName, `Redis refused: ${cause.message.replace(/\.$/, '')}. ${advice}`, cause, false);
+}
+
+export function evictionError(lockName: string): ConnectionError {
+  const cause = new Error('Redis is close to maxmemory, and its policy can evict a held lock');
+  const fix =
+    'Set maxmemory-policy to noeviction, or give locks a server of their own. allowEviction accepts the risk.';
+  return new ConnectionError(lockName, `${cause.message}. ${fix}`, cause, false);
 }
 
 export function clashError(lockName: string, { value: permits, detail: kind }: Line): KeyClashError {

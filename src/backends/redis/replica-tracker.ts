@@ -1,81 +1,156 @@
-import { now } from '../../support/time.js';
+import { NEVER, now } from '../../support/time.js';
+import { REROUTED } from './failures.js';
+import { type Info, replicasIn } from './info.js';
 import type { Socket } from './socket.js';
+import type { Supervisor } from './supervisors.js';
 
-/** How long a replica that has gone is still counted, so that a cut link does not switch confirmation off. */
-const MEMORY = 60_000;
-/** The numbers of confirmations that one client can tell another of. */
-const ANNOUNCED = [1, 2, 3, 4];
+/** How long a missing replica is still counted: longer than a planned failover, and shorter than a renewal can wait. */
+const MEMORY = 12_000;
+/** A replica acknowledges once a second. */
+const IN_STEP = 1500;
+/** How often the server's name is looked up again while a replica is missing, if nobody can say why it is. */
+const LOOK_PERIOD = 3000;
+/** The numbers of replicas that one client can tell another of. */
+const ANNOUNCED = [1, 2, 3, 4, 5];
 
 /** How many replicas must confirm a grant. */
 export type ReplicaSetting = number | 'auto';
 
 /**
- * Keeps count of a primary's replicas. Redis does not say that it had one a moment ago, so a client that has
- * seen some subscribes to a channel named for that, and a newcomer looks for such subscribers. That needs no key.
+ * Decides how many replicas must confirm a grant: all that a failover could promote, because the others go on
+ * confirming for the old primary. One that goes missing may have been promoted, so it is counted until the
+ * supervisor says otherwise, or for `MEMORY` if there is none.
+ *
+ * Redis does not say that it had a replica a moment ago. So a client that has seen some subscribes to a channel
+ * named for their number, and a newcomer looks for such subscribers. That needs no key.
  */
 export class ReplicaTracker {
   required: number;
   /** The channel that tells others what this client has seen for itself. */
   announcement: string | undefined = undefined;
+  /** For each number of replicas, when that many were last in step. */
   private readonly seenAt = new Map<number, number>();
-  private fromOthers = { required: 0, at: 0 };
+  /** How many the other clients or the supervisor spoke of when this one came. */
+  private reported = { count: 0, at: 0, bySupervisor: false };
   private primary = '';
+  /** The primary's offset at the last two readings. A replica that has not reached the older one is not in step. */
+  private offsets = [0, 0];
+  private readAt = 0;
+  private connectedAt = 0;
+  private isNewcomer = true;
+  /** Replicas of a stream that is still empty, which nothing tells from ones that are loading. */
+  private untried = 0;
   private canWait = true;
 
   constructor(
     private readonly socket: Socket,
     private readonly setting: ReplicaSetting,
     private readonly channelPrefix: string,
+    private readonly supervisor: Supervisor | undefined,
   ) {
     this.required = setting === 'auto' ? 0 : setting;
   }
 
-  /** Rejects if the server is itself a replica. */
-  async count(newConnection: boolean): Promise<void> {
-    const { socket } = this;
-    const auto = this.setting === 'auto';
-    const [info, waited] = await Promise.all([
-      socket.askIfAllowed('info', 'replication'),
-      auto && newConnection ? socket.askIfAllowed('wait', 0, 0) : undefined,
-    ]);
-    const text = String(info ?? '');
-    if (/^role:(?:slave|replica)/m.test(text)) throw new Error('The server is a replica, not a primary');
-    if (newConnection) this.canWait = waited !== undefined;
-    if (!auto || !this.canWait) {
-      if (auto) this.required = 0;
-      return;
+  /** Notes a reading of INFO. This only ever raises the requirement, and has to precede the replies behind it. */
+  read(info: Info): void {
+    const time = now();
+    const primary = info.master_replid ?? this.socket.peer;
+    if (primary !== this.primary) {
+      this.seenAt.clear();
+      this.offsets = [0, 0];
+      this.reported.count = 0;
     }
-    // Without INFO, WAIT still tells how many replicas are up to date with this connection.
-    const count = info
-      ? (text.match(/^(?:slave|replica)\d+:.*state=online/gm)?.length ?? 0)
-      : Number(waited ?? (await socket.askIfAllowed('wait', 0, 0)) ?? 0);
-    const seen = this.note(/^master_replid:(\w+)/m.exec(text)?.[1] ?? socket.peer, count);
-    // A server without a backlog has had no replica for a long time.
-    if (newConnection && !text.includes('repl_backlog_active:0')) await this.askOthers();
-    this.required = Math.max(seen, now() - this.fromOthers.at < MEMORY ? this.fromOthers.required : 0);
+    this.isNewcomer ||= primary !== this.primary || time - this.readAt > MEMORY;
+    const [older = 0, newer = 0] = this.offsets;
+    const replicas = replicasIn(info).filter(({ online }) => online);
+    const lags = replicas.filter(({ offset }) => offset > 0 && offset >= older).map(({ lag }) => lag * 1000);
+    for (const [index, lag] of lags.sort((a, b) => a - b).entries()) {
+      if (lag < IN_STEP || this.isNewcomer) this.saw(index + 1, time - lag);
+    }
+    this.primary = primary;
+    this.readAt = time;
+    this.offsets = [newer, Number(info.master_repl_offset ?? 0)];
+    this.untried = info.master_repl_offset === '0' ? replicas.length : 0;
+    this.decide();
+  }
+
+  /** `count` replicas were in step at `time`. */
+  saw(count: number, time: number): void {
+    this.seenAt.set(count, Math.max(time, this.seenAt.get(count) ?? time));
+    if (count > this.required) this.decide();
+  }
+
+  /** A new connection has been made, which could have led to a new primary. */
+  connected(canWait: boolean): void {
+    this.canWait = canWait;
+    this.connectedAt = now();
+  }
+
+  /** Whether WAIT may count the replicas. Before a connection's first write it would count silent ones too. */
+  get mayCountByWait(): boolean {
+    return this.setting === 'auto' && this.canWait && (this.isNewcomer || this.required <= this.inStep);
+  }
+
+  /** Asks others about replicas that are missing, and forgets those that it may. Throws to have a new connection made. */
+  async review(info: Info): Promise<void> {
+    const { isNewcomer } = this;
+    if (this.setting === 'auto' && this.canWait && (isNewcomer || this.required > this.inStep)) {
+      // A server without a backlog has had no replica for a long time.
+      const mayHaveHad = isNewcomer ? info.repl_backlog_active !== '0' : this.reported.count > 0;
+      const [verdict, announced] = await Promise.all([
+        info.run_id === undefined ? undefined : this.supervisor?.(info, this.inStep),
+        mayHaveHad ? this.askOthers() : 0,
+      ]);
+      const time = now();
+      const expected = verdict?.expected ?? 0;
+      if (isNewcomer) this.reported = { count: Math.max(announced, expected), at: time, bySupervisor: expected > 0 };
+      else if (!this.reported.bySupervisor) this.reported.count = Math.min(this.reported.count, announced);
+      this.isNewcomer = false;
+
+      const loading = replicasIn(info).filter(({ offset }) => offset === 0).length;
+      if (verdict) this.forget(Math.max(verdict.promotable - loading, this.inStep), verdict.settled ? time : -NEVER);
+      // Without a supervisor, only a new connection shows that the name still leads to this server.
+      else this.forget(NEVER, this.connectedAt);
+      const missingSince = Math.max(
+        this.seenAt.get(this.required) ?? -NEVER,
+        this.reported.count ? this.reported.at : -NEVER,
+      );
+      const looksAgain =
+        time - this.connectedAt > LOOK_PERIOD ? (verdict?.deposed ?? true) : !verdict && time - missingSince > MEMORY;
+      if (this.required > this.inStep && looksAgain) throw REROUTED;
+    }
+    this.decide();
+  }
+
+  /** How many were in step at the last reading, or have been since. */
+  private get inStep(): number {
+    return Math.max(this.untried, ...[...this.seenAt].map(([count, at]) => (this.readAt - at < IN_STEP ? count : 0)));
+  }
+
+  /** Keeps at most `most` replicas, and none that had been missing for `MEMORY` at `time`. */
+  private forget(most: number, time: number): void {
+    for (const [count, at] of this.seenAt) {
+      if (count > most || time - at > MEMORY) this.seenAt.delete(count);
+      if (count > most && time - at <= MEMORY) this.saw(most, at);
+    }
+    this.reported.count = time - this.reported.at > MEMORY ? 0 : Math.min(this.reported.count, most);
+    this.decide();
+  }
+
+  private decide(): void {
+    if (this.setting !== 'auto') return;
+    const seen = this.canWait ? Math.max(0, ...this.seenAt.keys()) : 0;
+    this.required = this.canWait ? Math.max(seen, this.untried, this.reported.count) : 0;
     this.announcement = seen > 0 ? this.channelFor(Math.min(seen, ANNOUNCED.length)) : undefined;
   }
 
-  /** Returns the confirmations that this client's own observations call for. */
-  private note(primary: string, count: number): number {
-    const time = now();
-    if (primary !== this.primary) {
-      this.seenAt.clear();
-      this.fromOthers.required = 0;
-    }
-    this.primary = primary;
-    this.seenAt.set(count, time);
-    for (const [seen, at] of this.seenAt) if (time - at > MEMORY) this.seenAt.delete(seen);
-    return Math.ceil(Math.max(...this.seenAt.keys()) / 2);
-  }
-
-  private async askOthers(): Promise<void> {
-    const channels = ANNOUNCED.map((required) => this.channelFor(required));
+  private async askOthers(): Promise<number> {
+    const channels = ANNOUNCED.map((count) => this.channelFor(count));
     const counts = (await this.socket.askIfAllowed('pubsub', 'numsub', ...channels)) as unknown[] | undefined;
-    this.fromOthers = { required: ANNOUNCED.findLast((required) => counts?.[2 * required - 1]) ?? 0, at: now() };
+    return ANNOUNCED.findLast((count) => counts?.[2 * count - 1]) ?? 0;
   }
 
-  private channelFor(required: number): string {
-    return `${this.channelPrefix}replicas:${this.primary}:${required}`;
+  private channelFor(count: number): string {
+    return `${this.channelPrefix}replicas:${this.primary}:${count}`;
   }
 }

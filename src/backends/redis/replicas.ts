@@ -1,7 +1,7 @@
 import { ReplicationError } from '../../errors.js';
-import { now } from '../../support/time.js';
+import { NEVER, now } from '../../support/time.js';
 import type { RedisDelivery } from './delivery.js';
-import { isPermanent } from './failures.js';
+import { isSwitchedOff } from './failures.js';
 import type { ReplicaTracker } from './replica-tracker.js';
 import type { Socket } from './socket.js';
 
@@ -12,7 +12,6 @@ const WAIT_SLICE = 100;
 export interface Unconfirmed {
   readonly delivery: RedisDelivery;
   readonly serial: number;
-  readonly since: number;
   confirm(): void;
 }
 
@@ -24,11 +23,14 @@ export class Replicas {
   /** The latest call that may need confirming, and the latest that a WAIT in flight covers. */
   private written = 0;
   private covered: number | undefined = undefined;
+  /** When too few replicas will have confirmed for so long that it is reported. */
+  private reportAt: number | undefined = undefined;
 
   constructor(
     private readonly socket: Socket,
     readonly tracker: ReplicaTracker,
     private readonly commandTimeout: number,
+    private readonly reportError: (error: Error) => void,
   ) {}
 
   /** Notes that a call has left which may grant or renew, and sends WAIT right behind it. */
@@ -57,29 +59,37 @@ export class Replicas {
     this.socket.send(
       'wait',
       [String(required), String(Math.ceil(Math.min(WAIT_SLICE, this.commandTimeout / 4)))],
-      (count) => this.settle(written, Number(count) >= required, `only ${count} of ${required} replicas confirmed it`),
-      (error) => {
-        if (isPermanent(error)) this.settle(written, false, `Redis refused WAIT (${error.message})`, true);
-        else this.socket.reset(error);
-      },
+      (count) => this.settle(written, Number(count)),
+      (error) => (isSwitchedOff(error) ? this.settle(written, 0, error) : this.socket.reset(error)),
     );
   }
 
-  private settle(covered: number, confirmed: boolean, shortfall: string, final = false): void {
+  /** A reply that too few have confirmed goes on waiting, for as long as its sender does. */
+  private settle(covered: number, count: number, refusal?: Error): void {
     if (this.covered !== covered) return;
-    const time = now();
-    this.heardAt = time;
+    const { required } = this.tracker;
+    const shortfall = refusal
+      ? `Redis refused WAIT (${refusal.message}). Allow it, or set the replicas option to 0.`
+      : `only ${count} of ${required} replicas confirmed it. Check the replicas, or lower the replicas option.`;
+    this.heardAt = now();
+    this.reportAt = count < required ? (this.reportAt ?? this.heardAt + this.commandTimeout) : undefined;
+    // Once per outage, because a call without a time limit would otherwise wait without a word.
+    if (this.heardAt > (this.reportAt ?? NEVER)) {
+      this.reportAt = NEVER;
+      this.reportError(new ReplicationError(undefined, `A grant or renewal is waiting: ${shortfall}`));
+    }
     for (const reply of this.pending.splice(0)) {
       const { delivery } = reply;
       if (delivery.withdrawn) continue;
       if (reply.serial > covered) {
         this.pending.push(reply);
-      } else if (confirmed) {
+      } else if (count >= required) {
+        this.tracker.saw(count, this.heardAt);
         reply.confirm();
       } else {
-        const advice = 'Check the replicas, or lower the replicas option.';
-        delivery.setback = new ReplicationError(delivery.sender.spec.name, `${shortfall}. ${advice}`);
-        if (final || time - reply.since >= this.commandTimeout) delivery.sender.failed(delivery.setback);
+        if (refusal || !(delivery.setback instanceof ReplicationError))
+          delivery.setback = new ReplicationError(delivery.sender.spec.name, shortfall);
+        if (refusal) delivery.sender.failed(delivery.setback);
         else this.pending.push(reply);
       }
     }

@@ -1,14 +1,16 @@
+import { clearInterval, setInterval } from 'node:timers';
 import { Command, type Redis, type RedisOptions } from 'ioredis';
 import pRetry from 'p-retry';
-import { inBackground } from '../../core/clock.js';
+import { inBackground, nextTick } from '../../core/clock.js';
 import { ignore } from '../../support/promises.js';
 import { createRedis, dial } from './dial.js';
-import { isPermanent, withoutSecrets } from './failures.js';
+import { isPermanent, isSwitchedOff, withoutSecrets } from './failures.js';
 
 const BEAT_PERIOD = 1000;
 const AS_TEXT = { replyEncoding: 'utf8' } as const;
 const FEW_ARGUMENTS = 32;
 const LENGTH_LINES = Array.from({ length: 256 }, (_, length) => ['\r\n$', length, '\r\n'].join(''));
+export const FORGOTTEN = new Error('The connection had fallen silent while it was idle');
 const CLOSED = new Error('The connection was closed');
 
 /** ioredis counts the bytes of each argument by itself, which is a tenth of the cost of a busy client. */
@@ -24,8 +26,10 @@ export interface SocketUser {
   prepare(): Promise<void>;
   /** The connection has ended or could not be made. After a permanent error it waits for `start`. */
   closed(error: Error): void;
-  /** Called every second. It must send something, or a half-open connection would go unnoticed. */
+  /** Called every second. Unless it is idle it must send something, or a half-open connection would go unnoticed. */
   beat?(): void;
+  /** Whether nobody needs it for now. Once it has closed, it then waits for `start`. */
+  isIdle?(): boolean;
   message?(channel: string, text: string, sharded: boolean): void;
 }
 
@@ -43,6 +47,8 @@ export class Socket {
   #running = false;
   #working = false;
   #unanswered = 0;
+  /** The bytes that had been read when it was last used after a rest. */
+  #readAtWaking: number | undefined;
   #error: Error | undefined;
 
   constructor(options: RedisOptions, silenceLimit: number, user: SocketUser) {
@@ -59,6 +65,27 @@ export class Socket {
     this.#redis.on('smessage', (channel, text) => user.message?.(channel, text, true));
   }
 
+  /** Runs `action` on a connection of its own, which is tried once. */
+  static use<Result>(
+    options: RedisOptions,
+    silenceLimit: number,
+    action: (socket: Socket) => Promise<Result>,
+  ): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const socket: Socket = new Socket(options, silenceLimit, {
+        prepare: async () => {
+          resolve(await action(socket));
+          socket.stop();
+        },
+        closed: (error) => {
+          reject(error);
+          socket.stop();
+        },
+      });
+      socket.start();
+    });
+  }
+
   /** The server at the other end. */
   get peer(): string {
     return `${this.#redis.stream?.remoteAddress}:${this.#redis.stream?.remotePort}`;
@@ -69,12 +96,17 @@ export class Socket {
     this.#running = true;
     // Not as a part of the caller's job, whose promises are looked at for proof of re-entry.
     // Rejects only when stopped or refused for good, and the user has been told.
-    inBackground(() => process.nextTick(() => this.#run().catch(ignore)));
+    inBackground(() => nextTick(() => this.#run().catch(ignore)));
   }
 
   stop(): void {
     this.#stopped.abort();
     this.#redis.disconnect();
+  }
+
+  /** A NAT may have forgotten it while it was idle. So the first reply is due soon enough to leave time for a new one. */
+  wake(): void {
+    this.#readAtWaking = this.#redis.stream?.bytesRead;
   }
 
   /** Drops the connection, so that a new one is made. */
@@ -115,7 +147,9 @@ export class Socket {
 
   /** For a command that a server may have switched off or keep from this user: then the answer is undefined. */
   askIfAllowed(command: string, ...args: (string | number)[]): Promise<unknown> {
-    return this.ask(command, ...args).catch((error: Error) => (isPermanent(error) ? undefined : Promise.reject(error)));
+    return this.ask(command, ...args).catch((error: Error) =>
+      isSwitchedOff(error) ? undefined : Promise.reject(error),
+    );
   }
 
   /** Everything that is sent until the returned function is called leaves in one system call. */
@@ -125,9 +159,9 @@ export class Socket {
     return () => stream.uncork();
   }
 
-  async #run(): Promise<never> {
-    for (;;) {
-      await pRetry(() => this.#connectAndServe(), {
+  async #run(): Promise<void> {
+    for (let goesOn = true; goesOn; ) {
+      goesOn = await pRetry(() => this.#connectAndServe(), {
         retries: Number.POSITIVE_INFINITY,
         minTimeout: 10,
         // Differs per socket, because p-retry's own jitter ends at the cap.
@@ -139,8 +173,9 @@ export class Socket {
     }
   }
 
-  /** Resolves when a working connection ends, and rejects if it never worked. */
-  async #connectAndServe(): Promise<void> {
+  /** Rejects if the connection never worked. Otherwise it resolves, when that ends, to whether another is needed. */
+  async #connectAndServe(): Promise<boolean> {
+    this.#readAtWaking = undefined;
     this.#error = undefined;
     this.#unanswered = 0;
     const ended = new Promise((resolve) => this.#redis.once('end', resolve));
@@ -162,9 +197,11 @@ export class Socket {
     // ioredis 5 does not wait for AUTH, so a refused connection can seem to work for a moment.
     const worked = this.#working && !isPermanent(error);
     this.#working = false;
-    if (!worked && isPermanent(error)) this.#running = false;
+    const isIdle = this.#user.isIdle?.() ?? false;
+    if (isIdle || isPermanent(error)) this.#running = false;
     if (!this.#stopped.signal.aborted) this.#user.closed(error);
-    if (!worked) throw error;
+    if (!worked && !isIdle) throw error;
+    return !isIdle;
   }
 
   /** Silence is counted in ticks, so that a stall of this process is not taken for one of the server. */
@@ -179,7 +216,9 @@ export class Socket {
       silence = owes && stream.bytesRead === heard ? silence + tick : 0;
       heard = stream?.bytesRead;
       sinceBeat += tick;
-      if (silence > this.#silenceLimit) {
+      if (silence >= this.#silenceLimit / 4 && heard === this.#readAtWaking) {
+        this.reset(FORGOTTEN);
+      } else if (silence > this.#silenceLimit) {
         this.reset(new Error(`The connection was silent for ${this.#silenceLimit} ms`));
       } else if (sinceBeat >= BEAT_PERIOD && this.#working && silence === 0) {
         sinceBeat = 0;

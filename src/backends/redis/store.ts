@@ -4,18 +4,18 @@ import type { RedisOptions } from 'ioredis';
 import type { BackendListener, Sender } from '../../core/backend.js';
 import { ReplicationError } from '../../errors.js';
 import { now } from '../../support/time.js';
+import { Backoff } from './backoff.js';
 import type { Connection } from './connection.js';
 import { type Carrier, RedisDelivery } from './delivery.js';
 import type { EncodedCommand } from './encode.js';
-import { isPermanent, outageError, REROUTED, Refusal, refusalError } from './failures.js';
+import { isMisrouted, isPermanent, outageError, REROUTED, Refusal, refusalError } from './failures.js';
 import type { Layout } from './layout.js';
 import type { ReplicaSetting } from './replica-tracker.js';
 import { Router } from './router.js';
 import { slotOf } from './slot.js';
 
-/** A command that Redis turns away for the moment is sent again at once a few times, then after a pause. */
+/** A command that went the wrong way is sent again at once a few times, then after a pause. */
 const PROMPT_RETRIES = 3;
-const RETRY_PAUSE = 25;
 
 export interface StoreSettings {
   readonly label: string | undefined;
@@ -33,8 +33,7 @@ export class Store implements Carrier {
   readonly #router: Router;
   #used = false;
   #needsSubscriber = false;
-  #paused: RedisDelivery[] = [];
-  #pauseTimer: NodeJS.Timeout | undefined;
+  readonly #backoff: Backoff;
 
   constructor(
     seeds: readonly RedisOptions[],
@@ -44,6 +43,8 @@ export class Store implements Carrier {
   ) {
     const { host = 'localhost', port = 6379, path, sentinels, name, db } = seeds[0] as RedisOptions;
     this.address = JSON.stringify([sentinels ? [sentinels, name] : (path ?? `${host}:${port}`), db || 0]);
+    let warned = false;
+    this.#backoff = new Backoff((delivery) => this.#router.send(delivery), settings.commandTimeout, reportError);
     this.#router = new Router(seeds, {
       clientId: this.clientId,
       identity: `${process.pid} ${hostname().replace(/\s/g, '_')} ${settings.label ?? ''}`,
@@ -51,6 +52,11 @@ export class Store implements Carrier {
       layout: this.layout,
       commandTimeout: settings.commandTimeout,
       replicas: settings.replicas,
+      allowEviction: settings.allowEviction,
+      warnOnce: (problem) => {
+        if (!warned) process.emitWarning(problem, 'BatonWarning');
+        warned = true;
+      },
       listener: {
         message: (message, session) => {
           for (const listener of this.#listeners) listener.message(message, session);
@@ -105,9 +111,8 @@ export class Store implements Carrier {
 
   /** Since when Redis has owed an answer. Time in line behind calls that it does answer is not held against it. */
   silentSince(delivery: RedisDelivery): number {
-    return delivery.setback
-      ? delivery.createdAt
-      : Math.max(delivery.createdAt, this.#router.batcherFor(delivery).progressAt);
+    const { progressAt, connection } = this.#router.batcherFor(delivery);
+    return Math.max(delivery.createdAt, delivery.setback ? 0 : Math.max(progressAt, connection.server.grantsFrom));
   }
 
   /** The error for a caller who gives up on `command`. */
@@ -122,7 +127,7 @@ export class Store implements Carrier {
   }
 
   close(): void {
-    clearTimeout(this.#pauseTimer);
+    this.#backoff.close();
     this.#router.close();
   }
 
@@ -136,13 +141,8 @@ export class Store implements Carrier {
     }
     if (error !== REROUTED) delivery.setback = error;
     if (error !== REROUTED && !delivery.detour) this.#router.lookAgain();
-    if (!(error instanceof Refusal) || ++delivery.refusals <= PROMPT_RETRIES) this.#router.send(delivery);
-    else if (this.#paused.push(delivery) === 1) this.#pauseTimer = setTimeout(() => this.#resume(), RETRY_PAUSE);
-  }
-
-  #resume(): void {
-    const paused = this.#paused;
-    this.#paused = [];
-    for (const delivery of paused) if (!delivery.withdrawn) this.#router.send(delivery);
+    const pauses = error instanceof Refusal && (++delivery.refusals > PROMPT_RETRIES || !isMisrouted(error));
+    if (pauses) this.#backoff.add(this.#router.batcherFor(delivery), delivery);
+    else this.#router.send(delivery);
   }
 }

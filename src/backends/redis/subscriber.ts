@@ -1,11 +1,12 @@
 import type { RedisOptions } from 'ioredis';
+import { systemClock } from '../../core/clock.js';
 import { ignore } from '../../support/promises.js';
 import { isPermanent } from './failures.js';
 import { Socket } from './socket.js';
 
 /** How long a new connection holds its first commands back, so that they are made while subscribed. */
 const SUBSCRIBE_PATIENCE = 250;
-/** How often a subscription that the server has never shown is made anew, in checks. */
+/** How often a subscription that the server has refused, or never shown, is made anew, in checks. */
 const RETRY_UNSEEN = 10;
 
 export interface SubscriberUser {
@@ -15,6 +16,7 @@ export interface SubscriberUser {
   /** The subscription has begun or ended, so messages may have been missed. */
   changed(): void;
   refused(error: Error): void;
+  isIdle(): boolean;
 }
 
 /** Whoever keeps further channels on a subscriber's connection. */
@@ -38,6 +40,8 @@ export class Subscriber {
   #guest: Guest | undefined;
   readonly #channel: string;
   #subscription: { unseen: number; extra?: string } | undefined;
+  #isWanted = false;
+  #checksSinceRefusal = 0;
   #opening: Promise<void> | undefined;
   #settle: (() => void) | undefined;
 
@@ -51,7 +55,8 @@ export class Subscriber {
     this.socket = new Socket(options, silenceLimit, {
       prepare: () => this.#subscribe(),
       closed: (error) => this.#closed(error),
-      beat: () => this.socket.ask('ping').catch(ignore),
+      beat: () => user.isIdle() || this.socket.ask('ping').catch(ignore),
+      isIdle: () => user.isIdle(),
       message: (from, text, sharded) => {
         if (from.startsWith(channel)) user.message(text, sharded);
         else this.#guest?.heard(from);
@@ -68,10 +73,11 @@ export class Subscriber {
   /** Resolves once subscribed, refused or slow: locks work without a subscriber, only less promptly. */
   async open(): Promise<void> {
     if (this.#subscription) return;
+    this.#isWanted = true;
     this.socket.start();
     this.#opening ??= new Promise<void>((resolve) => {
       this.#settle = resolve;
-      setTimeout(resolve, SUBSCRIBE_PATIENCE).unref();
+      systemClock.setTimer(resolve, SUBSCRIBE_PATIENCE);
     }).then(() => {
       this.#opening = undefined;
     });
@@ -84,7 +90,10 @@ export class Subscriber {
    */
   async check(commands: Socket): Promise<void> {
     const subscription = this.#subscription;
-    if (!subscription) return;
+    if (!subscription) {
+      if (this.refusal ? ++this.#checksSinceRefusal % RETRY_UNSEEN === 0 : this.#isWanted) this.socket.start();
+      return;
+    }
     const reply = await commands.askIfAllowed('pubsub', this.tag ? 'shardnumsub' : 'numsub', this.#channel + this.tag);
     if (subscription !== this.#subscription || !Array.isArray(reply)) return;
     const wasListening = this.listening;
