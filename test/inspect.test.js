@@ -226,6 +226,7 @@ describe.for([standalone, cluster])('list and describeServers on $title', (deplo
         version: expect.stringMatching(/^\d+\.\d+\.\d+$/),
         replicas,
         confirmations: replicas,
+        canConfirm: true,
         appendOnly: false,
         maxMemory: index === 0 ? 5e9 : 0,
         evictionPolicy: index === 0 ? 'allkeys-lru' : 'noeviction',
@@ -251,7 +252,9 @@ describe('on a shared or restricted server', () => {
 
   test('describeServers without INFO gives what the client knows itself', async ({ redis }) => {
     const client = await userWithout('info', redis);
-    expect(await client.describeServers()).toEqual([{ address: `127.0.0.1:${redis.server.port}`, confirmations: 0 }]);
+    expect(await client.describeServers()).toEqual([
+      { address: `127.0.0.1:${redis.server.port}`, confirmations: 0, canConfirm: true },
+    ]);
   });
 
   test('list without SCAN rejects rather than finding nothing, and locks go on', async ({ redis, name }) => {

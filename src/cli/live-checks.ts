@@ -64,11 +64,11 @@ async function permissions(name: string, holder: Client, other: Client): Promise
   return { status: 'ok', found: 'took, extended, queued for, listed and released a lock', meaning: 'Locks work.' };
 }
 
-/** A fixed lease is never renewed, so only a message can tell its holder of `forceUnlock`. */
+/** A holder finds out about `forceUnlock` by itself too, but only a message says that this is what happened. */
 async function pubSub(name: string, holder: Client, other: Client): Promise<Verdict> {
   const hold = await holder.getLock(name).lock({ wait: 0, lease: LEASE });
   try {
-    const told = once(hold.signal, 'abort');
+    const told = once(hold.signal, 'abort').then(() => /forced open/.test(hold.signal.reason.message));
     const start = performance.now();
     await other.getLock(name).forceUnlock();
     if (await Promise.race([told, sleep(MESSAGE_PATIENCE, false, { ref: false })])) {
@@ -77,8 +77,8 @@ async function pubSub(name: string, holder: Client, other: Client): Promise<Verd
     }
     return {
       status: 'warn',
-      found: `no message within ${MESSAGE_PATIENCE} ms`,
-      meaning: 'Locks work, but a hand-off can take a second, and an evicted holder is told late or never.',
+      found: 'no message arrived',
+      meaning: 'Locks work, but a hand-off can take a second, and an evicted holder is told late.',
       fix: 'Grant +subscribe +publish (on Cluster also +ssubscribe +spublish), and check that no proxy drops pub/sub.',
     };
   } finally {

@@ -64,7 +64,7 @@ describe.for(apps)('installed from $source beside ioredis $ioredis', ({ app, ior
 
   test("it works in Jest's CommonJS mode", async () => {
     const jest = [join(tools, 'jest/bin/jest.js'), '--json', '--no-watchman', '--cacheDirectory', join(app, '.jest')];
-    expect(JSON.parse(await inApp(NODE, ...jest))).toMatchObject({ success: true, numPassedTests: 1 });
+    expect(JSON.parse(await inApp(NODE, ...jest))).toMatchObject({ success: true, numPassedTests: 2 });
   });
 
   test.for([

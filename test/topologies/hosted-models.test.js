@@ -1,7 +1,7 @@
 // Hosted services that cannot be run here. Each is modelled, in front of real servers, on what its documentation or
 // its users say. docs/deployment.md lists them.
 import { ReplicationError } from 'redis-baton';
-import { describe, expect, onTestFinished } from 'vitest';
+import { describe, expect } from 'vitest';
 import { batonAt } from '../cli/baton.js';
 import { startProxy } from '../support/proxy.js';
 import { encodeCommand } from '../support/resp.js';
@@ -15,8 +15,11 @@ import { hasShardChannels } from '../support/topologies/statistics.js';
 import { failureOf, inParallel, until } from '../support/waiting.js';
 
 describe.concurrent('a host', () => {
-  test('whose INFO says nothing of replicas, as Upstash, has its grants confirmed', async (context) => {
-    const { own, open } = context;
+  test('whose INFO says nothing of replicas, as Upstash, has its grants confirmed', async ({
+    own,
+    open,
+    onTestFinished,
+  }) => {
     const { primary, replicas } = await own(startReplicated());
     const front = await own(startProxy(primary.port));
     front.onCommand(([name], link) => {
@@ -24,7 +27,7 @@ describe.concurrent('a host', () => {
     });
     const client = open(front.url, { commandTimeout: 1000 });
     await expectBothCanLock(contests(client, open(front.url), 'job'));
-    const { stdout } = await batonAt(front.url, context)('doctor').ended;
+    const { stdout } = await batonAt(front.url, { onTestFinished })('doctor').ended;
     expect(stdout).toMatch(/ok +replicas +replicas not listed, 1 must confirm/);
     expect(stdout).toMatch(/warn +eviction/);
 
@@ -80,7 +83,11 @@ describe.concurrent('a host', () => {
   });
 });
 
-test('a client warns once where replicas cannot confirm, unless it was told not to ask them', async ({ own, open }) => {
+test('a client warns once where replicas cannot confirm, unless it was told not to ask them', async ({
+  own,
+  open,
+  onTestFinished,
+}) => {
   const { target } = await own(startReplicated({ args: ['--rename-command', 'WAIT', ''] }));
   const front = await own(startProxy(Number(new URL(target).port)));
   const warnings = [];

@@ -19,42 +19,58 @@ describe.concurrent('a server that may evict locks', () => {
   };
   const refuses = (lock) => lock.withLock(() => false).catch(() => true);
 
-  test.for(['volatile-lru', 'allkeys-lfu'])('gives no new grants close to its limit: %s', async (policy, scene) => {
-    const { own, open } = scene;
-    const server = await own(startServer({ args: ['--maxmemory-policy', policy] }));
-    const client = open(server.url);
-    await fillTo(server, 0.5);
-    const holds = await each(contests(client, client, 'held'), ({ lock }) => lock.lock());
+  test.for(['volatile-lru', 'allkeys-lfu'])(
+    'gives no new grants close to its limit: %s',
+    async (policy, { own, open }) => {
+      const server = await own(startServer({ args: ['--maxmemory-policy', policy] }));
+      const client = open(server.url);
+      await fillTo(server, 0.5);
+      const holds = await each(contests(client, client, 'held'), ({ lock }) => lock.lock());
 
-    await fillTo(server, 0.95);
-    await until(() => refuses(client.getLock('probe')));
-    await each([...contests(client, client, 'old'), ...contests(open(server.url), client, 'new')], async (contest) => {
-      const error = await failureOf(contest.lock.lock());
-      expect(error).toBeInstanceOf(ConnectionError);
-      expect(error).toMatchObject({ transient: false, message: expect.stringMatching(/noeviction.*allowEviction/) });
-      await until(async () => !(await contest.outsider.isLocked()));
-    });
-    await each(holds, (hold) => hold.extend(LONG).then(() => hold.release()));
-    expect(await refuses(open(server.url, { allowEviction: true }).getLock('probe'))).toBe(false);
+      await fillTo(server, 0.95);
+      await until(() => refuses(client.getLock('probe')));
+      await each(
+        [...contests(client, client, 'old'), ...contests(open(server.url), client, 'new')],
+        async (contest) => {
+          const error = await failureOf(contest.lock.lock());
+          expect(error).toBeInstanceOf(ConnectionError);
+          expect(error).toMatchObject({
+            transient: false,
+            message: expect.stringMatching(/noeviction.*allowEviction/),
+          });
+          await until(async () => !(await contest.outsider.isLocked()));
+        },
+      );
+      await each(holds, (hold) => hold.extend(LONG).then(() => hold.release()));
+      expect(await refuses(open(server.url, { allowEviction: true }).getLock('probe'))).toBe(false);
 
-    await server.admin.del('cache');
-    await until(async () => !(await refuses(client.getLock('probe'))));
-  });
+      await server.admin.del('cache');
+      await until(async () => !(await refuses(client.getLock('probe'))));
+    },
+  );
 });
 
-test.concurrent('after an empty restart, no rival enters before the holders have been told', async ({ own, open }) => {
-  const server = await own(startServer());
-  // The holders are further away than their rivals.
-  const far = await own(startProxy(server.port));
-  const queued = await holdAndQueue(contests(open(far.url), open(server.url), 'queued'), LONG);
-  const hold = await open(far.url).getLock('job').lock(LONG);
-  far.delay(20);
+describe.concurrent('after an empty restart', () => {
+  test('no waiter enters before the holders have been told', async ({ own, open }) => {
+    const server = await own(startServer());
+    // The holders are further away than their rivals.
+    const far = await own(startProxy(server.port));
+    const queued = await holdAndQueue(contests(open(far.url), open(server.url), 'job'), LONG);
+    far.delay(20);
+    await server.restart();
+    await each(queued, async ({ hold, waiter }) => {
+      expect(await waiter.done).toMatchObject({ overlapped: false, told: true });
+      expect(hold.signal.reason).toBeInstanceOf(LockLostError);
+    });
+  });
 
-  await server.restart();
-  await open(server.url).getLock('job').lock();
-  expect(hold.isValid()).toBe(false);
-  expect(hold.signal.reason).toBeInstanceOf(LockLostError);
-  await each(queued, async ({ waiter }) => expect(await waiter.done).toMatchObject({ overlapped: false, told: true }));
+  test('a new client leaves them time too', async ({ own, open }) => {
+    const server = await own(startServer());
+    const restartedAt = performance.now();
+    await server.restart();
+    expect(await open(server.url, { commandTimeout: 600 }).getLock('job').tryLock()).toBe(true);
+    expect(performance.now() - restartedAt).toBeGreaterThan(700);
+  });
 });
 
 describe.concurrent('while a server turns writes away', () => {

@@ -10,7 +10,9 @@ import type { Socket } from './socket.js';
 import { clusterSupervisor, sentinelSupervisor } from './supervisors.js';
 
 /** How long holders need to reconnect to a server that has restarted, and to find that it has forgotten them. */
-const RESTART_PAUSE = 750;
+const RESTART_PAUSE = 1500;
+/** A new client cannot tell a restart from a first start, so it waits only for holders whose connection was reset. */
+const FIRST_PAUSE = 750;
 
 const UNCONFIRMED =
   'Redis refuses WAIT, so replicas cannot confirm locks, and a failover can give a lock to two holders. ' +
@@ -52,13 +54,14 @@ export class ServerMonitor {
   async meet(): Promise<void> {
     const { settings, tracker } = this;
     const waiting = settings.replicas === 'auto' ? this.socket.askIfAllowed('wait', 0, 0) : 0;
+    const former = this.info.run_id;
     const [waited, info] = await Promise.all([waiting, this.readInfo()]);
     const isTold = info.role !== undefined;
     if (waited === undefined && (!isTold || replicasIn(info).length > 0)) settings.warnOnce(UNCONFIRMED);
     tracker.connected(waited !== undefined);
     if (!isTold && tracker.mayCountByWait) tracker.saw(Number(waited), now());
     this.isOneServer = isOneServer(info) || this.options.sentinels !== undefined;
-    this.holdBack(RESTART_PAUSE - ageOf(info));
+    if (info.run_id !== former) this.holdBack((former ? RESTART_PAUSE : FIRST_PAUSE) - ageOf(info));
     await tracker.review(info);
   }
 
