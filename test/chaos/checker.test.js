@@ -6,10 +6,10 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { failureOf } from '../support/waiting.js';
-import { check } from './checker.js';
+import { check, total } from './checker.js';
 import { EVERY_SEAT, HELD, openHistory, readHistory } from './history.js';
 import { CAPACITY, lockTypes } from './lock-types.js';
-import { keyOf, LATCH_COUNT, nameOf, PERMITS, TOKEN_LIFETIME } from './settings.js';
+import { defaultSeatOf, FRESH, keyOf, LATCH_COUNT, NOTICE, nameOf, PERMITS, TOKEN_LIFETIME } from './settings.js';
 
 const base = { type: 0, grant: true, resource: 0, weight: CAPACITY, mark: 0 };
 const held = (seat, from, to, more) => ({ ...base, seat, from, to, ...more });
@@ -24,6 +24,12 @@ const fenced = (seat, from, token, more) => held(seat, from, from + 1, as('fence
 const countDowns = (latch, times) => times.map((from) => ({ mark: latch, from }));
 const allButOne = Array(LATCH_COUNT - 1).fill(1);
 const tokenKey = { key: keyOf(nameOf(0)), ttl: TOKEN_LIFETIME - 1, isLocked: false };
+/** A default hold that was asked for at `from`, and looked at again much later. */
+const kept = (from, more) => ({ name: 'a', fault: 'f', from, to: from + 1, auditedAt: from + 9000, ...more });
+const span = (from, to) => ({ seat: EVERY_SEAT, from, to });
+/** Resource 2 is at the table of seats 0 and 1. */
+const atPair = (seat, from, to) => held(seat, from, to, { resource: 2 });
+const longWait = [atPair(0, 10_000, 20_000)];
 
 const good = {
   held: lockTypes.map(({ index, fenced }) =>
@@ -34,7 +40,12 @@ const good = {
   resumed: [held(0, 0, 1)],
   ordered: [asked(0, 0, 20), asked(1, 5, 30)],
   disturbed: [],
-  unconfirmed: [],
+  refused: [],
+  waited: [held(0, 0, 200)],
+  paused: [],
+  wiped: [],
+  full: [],
+  kept: [kept(0)],
   waiting: [{ seat: 0, mark: 7 }],
   served: [{ seat: 0, mark: 7 }],
   keysInUse: ['baton:{a}'],
@@ -49,7 +60,7 @@ function failuresWith(records) {
 }
 
 function failuresOf(history) {
-  return check(history).flatMap(({ name, violations }) => (violations.length > 0 ? [name] : []));
+  return total([check(history)]).results.flatMap(({ name, violations }) => (violations.length > 0 ? [name] : []));
 }
 
 const overtaking = [asked(0, 100, 130), asked(1, 105, 120)];
@@ -107,10 +118,40 @@ describe('the checker', () => {
     ],
     ['two spinners', 'exclusion', { held: [held(0, 100, 110, as('spin')), held(1, 105, 106, as('owned spin'))] }],
     ['two named owners', 'exclusion', { held: [held(0, 100, 110, as('owned')), held(0, 105, 106, as('owned'))] }],
+    ['a wait for a lock that nobody holds', 'stalls', { waited: [atPair(0, 10_000, 10_001 + NOTICE)] }],
     [
-      'a ReplicationError after the faults',
+      'an idle time between two holds',
+      'stalls',
+      { waited: longWait, held: [atPair(1, 9000, 12_000), atPair(1, 14_000, 20_000)] },
+    ],
+    ['a stall while another lock is busy', 'stalls', { waited: longWait, held: [held(1, 10_000, 20_000)] }],
+    ['a stall that outlasts its pause', 'stalls', { waited: longWait, paused: [span(9000, 19_999 - NOTICE)] }],
+    ['a stall before a pause', 'stalls', { waited: longWait, paused: [span(12_000, 20_000)] }],
+    ["a stall during a stranger's fault", 'stalls', { waited: longWait, paused: [held(2, 9000, 20_000)] }],
+    ['a stall during a fault that allows no pause', 'stalls', { waited: longWait, disturbed: [span(9000, 20_000)] }],
+    [
+      "a default client's stall during a seat's fault",
+      'stalls',
+      { waited: [held(defaultSeatOf(FRESH), 10_000, 20_000, { resource: FRESH })], paused: [held(0, 9000, 20_000)] },
+    ],
+    ['a default hold that is lost', 'durability', { kept: [kept(100, { lostAt: 200 })] }],
+    ['a default hold that a rival gets too', 'durability', { kept: [kept(100, { isTaken: true })] }],
+    ['a holder that never hears of a flush', 'durability', { kept: [kept(10_000)], wiped: [span(11_000, 11_001)] }],
+    [
+      'a holder that hears of a flush late',
+      'durability',
+      { kept: [kept(10_000, { lostAt: 11_002 + NOTICE })], wiped: [span(11_000, 11_001)] },
+    ],
+    ['a grant from a server that may evict', 'durability', { kept: [kept(12_000)], full: [span(10_000, 13_000)] }],
+    [
+      'two writers long after a flush',
+      'exclusion',
+      { held: [held(0, 10_000, 13_000), held(1, 12_000, 12_001)], wiped: [span(10_100, 10_101)] },
+    ],
+    [
+      'a refusal by a server with room',
       'conduct',
-      { unconfirmed: [held(0, 100, 150)], disturbed: [held(EVERY_SEAT, 90, 140)] },
+      { refused: [held(0, 15_000, 15_001)], full: [span(10_000, 13_000)] },
     ],
     ['a crash', 'conduct', { surprises: ['client 0: crashed with 1'] }],
   ])('rejects %s', (_, name, records) => {
@@ -131,10 +172,27 @@ describe('the checker', () => {
     ['writers of different locks', { held: [held(0, 100, 110), held(1, 105, 120, { resource: 1 })] }],
     ['readers that resume in any order', { ordered: overtaking.map((request) => ({ ...request, ...read })) }],
     ['requests that raced to the queue', { ordered: [asked(0, 100, 130, { mark: 106 }), asked(1, 105, 120)] }],
+    ['an idle time of one check-in', { waited: [atPair(0, 10_000, 10_000 + NOTICE)] }],
+    ['a long wait for a lock that is held', { waited: longWait, held: [atPair(1, 10_000, 20_000)] }],
     [
-      'a ReplicationError during a failover',
-      { unconfirmed: [held(0, 100, 130)], disturbed: [held(EVERY_SEAT, 90, 140)] },
+      "a long wait while the table's other name is held",
+      { waited: longWait, held: [held(1, 10_000, 20_000, { resource: 3 })] },
     ],
+    ['a stall within its pause', { waited: longWait, paused: [span(9000, 20_000 - NOTICE)] }],
+    [
+      'a stall through two faults in a row',
+      { waited: longWait, paused: [held(1, 9000, 15_000), span(15_500, 20_000)] },
+    ],
+    [
+      'a holder that hears of a flush in time',
+      { kept: [kept(10_000, { lostAt: 12_000 })], wiped: [span(11_000, 11_001)] },
+    ],
+    ['a grant before the client has seen the server fill', { kept: [kept(10_500)], full: [span(10_000, 13_000)] }],
+    [
+      'two writers just after a flush',
+      { held: [held(0, 10_000, 11_000), held(1, 10_200, 10_201)], wiped: [span(10_100, 10_101)] },
+    ],
+    ['a refusal by a full server', { refused: [held(0, 12_000, 12_001)], full: [span(10_000, 13_000)] }],
     ['a place lost to a fault', { ordered: overtaking, disturbed: [held(0, 110, 111)] }],
     ['a place lost to a failover', { ordered: overtaking, disturbed: [held(EVERY_SEAT, 90, 101)] }],
   ])('accepts %s', (_, records) => {
@@ -146,6 +204,8 @@ describe('the checker', () => {
     [['order'], { disturbed: [held(EVERY_SEAT, 0, 1000)] }],
     [['latches'], { passed: [] }],
     [['conditions'], { resumed: [] }],
+    [['durability'], { kept: [] }],
+    [['stalls'], { waited: [] }],
     [['service'], { waiting: [] }],
     [['leftovers'], { keysInUse: [] }],
     [['coverage'], { held: good.held.slice(1) }],

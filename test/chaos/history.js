@@ -13,14 +13,22 @@ export const WAITING = 3;
 export const SERVED = 4;
 /** From `from` to `to`, a fault or a busy machine may have cost `seat` its places in the queues. */
 export const DISTURBED = 5;
-/** An unbounded wait was rejected at `to`, because no replica confirmed its grant. */
-export const UNCONFIRMED = 6;
+/** An unbounded wait was rejected at `to`, because the server was short of memory. */
+export const REFUSED = 6;
 /** A countDown of latch number `mark` was attempted no earlier than `from`. */
 export const COUNTED = 7;
 /** A wait for latch number `mark`, made after its count was set, was let through by `to`. */
 export const PASSED = 8;
 /** A renewed hold's wait on a condition ended at `to`. `grant` says whether it had every level back. */
 export const RESUMED = 9;
+/** A wait for a lock was open from `from` to `to`. Short ones are left out, and a long one is written repeatedly. */
+export const WAITED = 10;
+/** From `from` to `to`, the docs allow the locks that `seat` uses to lie idle, because of a fault. */
+export const PAUSED = 11;
+/** The server lost its locks at some time between `from` and `to`. */
+export const WIPED = 12;
+/** From `from` to `to` the server was nearly full, under a policy that evicts. */
+export const FULL = 13;
 
 export const EVERY_SEAT = 255;
 
@@ -39,10 +47,14 @@ const LIST_OF_KIND = {
   [WAITING]: 'waiting',
   [SERVED]: 'served',
   [DISTURBED]: 'disturbed',
-  [UNCONFIRMED]: 'unconfirmed',
+  [REFUSED]: 'refused',
   [COUNTED]: 'counted',
   [PASSED]: 'passed',
   [RESUMED]: 'resumed',
+  [WAITED]: 'waited',
+  [PAUSED]: 'paused',
+  [WIPED]: 'wiped',
+  [FULL]: 'full',
 };
 
 /** Milliseconds on the machine's monotonic clock, which all processes share. */

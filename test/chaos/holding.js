@@ -9,6 +9,10 @@ const OUTAGE_CODES = ['CONNECTION', 'REPLICATION', 'LOCK_LOST'];
 
 export const isOutage = (error) => OUTAGE_CODES.includes(error.code);
 
+/** Only a server that is short of memory may end a wait without limit. */
+export const isRefusal = (error) =>
+  error.code === 'CONNECTION' && !error.transient && /noeviction|OOM/.test(error.message);
+
 export function allowOutage(error) {
   if (!isOutage(error)) throw error;
 }

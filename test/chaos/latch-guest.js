@@ -1,5 +1,5 @@
 import { ok } from 'node:assert/strict';
-import { clock, PASSED, UNCONFIRMED } from './history.js';
+import { clock, PASSED } from './history.js';
 import { isOutage } from './holding.js';
 import { randomStream } from './random.js';
 import { LATCH_COUNT, LEASE, latchNameOf } from './settings.js';
@@ -35,9 +35,7 @@ export class LatchGuest {
       if (await latch.await({ wait })) this.history.write(PASSED, { seat: this.seat, to: clock(), mark: round });
       else ok(wait !== undefined, 'an unbounded wait for a latch timed out');
     } catch (error) {
-      if (error.code === 'REPLICATION' && wait === undefined) {
-        this.history.write(UNCONFIRMED, { seat: this.seat, to: clock() });
-      } else if (wait === undefined || !isOutage(error)) {
+      if (wait === undefined || !isOutage(error)) {
         served = false;
         this.surprise(error);
       }

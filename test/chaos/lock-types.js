@@ -38,7 +38,8 @@ const owned = { owned: true, reentrant: false, crowd: 2 };
 
 /**
  * The workload and the checker know a lock type only by its row.
- * - `open(client, resources, owner)`: `{ lock, reader?, condition? }`, where `reader` is what the lock downgrades to.
+ * - `open(client, resources, owner, clients)`: `{ lock, reader?, condition? }`, where `reader` is what the lock
+ *   downgrades to. There are several `clients` only on independent servers.
  * - `resource`: the side resource that it takes. Without one it plays at the tables.
  * - `members`: how many resources it takes.
  * - `weight`: how much of each one's capacity.
@@ -47,6 +48,7 @@ const owned = { owned: true, reentrant: false, crowd: 2 };
  * - `fenced`: its holds have tokens.
  * - `owned`: it is opened for a named owner.
  * - `reentrant`: its holder can nest a hold in another.
+ * - `independent`: it needs independent servers, where no other type plays.
  */
 export const lockTypes = [
   { title: 'plain', crowd: 150, open: madeBy('getLock') },
@@ -90,5 +92,13 @@ export const lockTypes = [
     resource: QUORUM,
     crowd: 1,
     open: (client) => ({ lock: client.getMultiLock(QUORUM_NAMES.slice(1)) }),
+  },
+  {
+    title: 'independent red',
+    independent: true,
+    crowd: 2,
+    open: (client, [resource], _, clients) => ({
+      lock: client.getRedLock(clients.map((each) => each.getLock(nameOf(resource)))),
+    }),
   },
 ].map((row, index) => ({ index, crowd: 4, members: 1, weight: CAPACITY, reentrant: true, ...row }));

@@ -1,107 +1,83 @@
 import { sleep } from '../support/waiting.js';
 import { CLIENT_FAULTS } from './client-faults.js';
-import { clock, DISTURBED, EVERY_SEAT } from './history.js';
+import { clock, DISTURBED, EVERY_SEAT, PAUSED } from './history.js';
 import { randomStream } from './random.js';
-import { COMMAND_TIMEOUT, KEYS } from './settings.js';
+import { COMMAND_TIMEOUT, KEYS, NOTICE } from './settings.js';
 
-/** Clients read the replica count once a second, and must have seen the replica before its primary fails. */
-const QUIET_BEFORE_FAILOVER = 1500;
-/** A run whose grants have dried up would otherwise never reach its goal. */
-const LONGEST_DROUGHT = 45_000;
+/** One client takes all the faults for this long. The others' locks have no excuse to be idle meanwhile. */
+const SPELL = 5000;
+const REST = 300;
 
-/**
- * Strikes clients and servers side by side, within Baton's assumptions: one server fails at a time, and only
- * once every client knows of its replica.
- */
+/** Strikes clients and servers side by side. One server fault has healed before the next begins. */
 export class Nemesis {
   /** How many faults of each kind there have been. */
-  counts;
+  counts = {};
   /** One line per fault, to read beside a violation. */
   log = [];
-  #clientFault;
-  #quiet;
-  #failingOver = false;
-  #halted = false;
-  #progress = { grants: 0, at: clock() };
+  #serversDone = false;
 
-  constructor({ redis, serverFaults, seats, history, seed, goal }) {
-    Object.assign(this, { redis, serverFaults, seats, history, seed, goal });
-    this.counts = Object.fromEntries([...CLIENT_FAULTS, ...serverFaults].map(({ title }) => [title, 0]));
+  /** `keeper`, if there is one, holds locks through each server fault. */
+  constructor({ redis, serverFaults, seats, keeper, history, seed }) {
+    Object.assign(this, { redis, serverFaults, seats, keeper, history, seed });
   }
 
-  /** Resolves once the goal is reached, every kind of fault has struck, and all has healed. */
+  /** Resolves once each of `serverFaults` and each kind of client fault has struck, and all has healed. */
   async run() {
-    const lanes = [this.#strikeClients(), this.#strikeServers()];
-    await Promise.all(lanes).finally(() => {
-      this.#halted = true;
-      return Promise.allSettled(lanes);
+    const servers = this.#strikeServers().finally(() => {
+      this.#serversDone = true;
     });
-    await this.#fillSeats();
+    const lanes = [this.#strikeClients(), servers];
+    await Promise.all(lanes).finally(() => Promise.allSettled(lanes));
   }
 
   async #strikeClients() {
     const random = randomStream(this.seed, 'clients');
-    const nextFault = random.deck(CLIENT_FAULTS);
-    while (!this.#isDone()) {
-      await sleep(random.between(10, 100));
-      while (this.#quiet) await this.#quiet;
-      this.#clientFault = this.#strikeClient(nextFault, random);
-      await this.#clientFault;
+    const [nextFault, nextSeat] = [random.deck(CLIENT_FAULTS), random.deck(this.seats)];
+    const isDone = () => this.#serversDone && CLIENT_FAULTS.every(({ title }) => this.counts[title]);
+    while (!isDone()) {
+      const seat = nextSeat();
+      for (const end = clock() + SPELL; clock() < end && !isDone(); ) {
+        const [fault, from] = [nextFault(), clock()];
+        await fault.strike({ seat, random });
+        this.history.write(PAUSED, { seat: seat.number, from, to: clock() + fault.pause });
+        this.#record(fault, seat.number, from, `client ${seat.number}`);
+        // A new client starts whatever state the servers are in.
+        await seat.fill();
+        await sleep(random.between(10, 2 * REST));
+      }
     }
-  }
-
-  async #strikeClient(nextFault, random) {
-    const playing = this.seats.filter(({ isPlaying }) => isPlaying);
-    // Two are always left, so that there is a rivalry to watch.
-    const [fault, seat] = [nextFault(), random.pick(playing)];
-    const spared = !seat || (fault.isFatal && playing.length <= 2);
-    if (!spared) await this.#strike(fault, seat.number, fault.aftermath, { seat, random });
-    // A client that starts during a failover cannot know that there was a replica.
-    if (!this.#failingOver) this.#fillSeats();
   }
 
   async #strikeServers() {
     const random = randomStream(this.seed, 'servers');
     const nextFault = random.deck(this.serverFaults);
-    while (!this.#isDone()) {
+    for (const _ of this.serverFaults) {
       const fault = nextFault();
-      // The standalone server has only one kind of fault, which would otherwise leave no order to check.
-      await (fault.isFailover ? this.#keepQuiet() : sleep(random.between(0, 3000) / this.serverFaults.length));
-      const scene = { redis: this.redis, key: random.pick(KEYS), random };
-      await this.#strike(fault, EVERY_SEAT, fault.isFailover ? 2 * COMMAND_TIMEOUT : COMMAND_TIMEOUT, scene);
-      this.#failingOver = false;
+      // A client learns within a second that a replica is back, and cannot wait for it before that.
+      await sleep(fault.isFailover ? NOTICE : REST);
+      const strike = () => this.#strikeServer(fault, random);
+      await (this.keeper ? this.keeper.keepLocksThrough(fault.title, strike) : strike());
     }
   }
 
-  async #keepQuiet() {
-    this.#quiet = (async () => {
-      await this.#clientFault;
-      await this.#fillSeats();
-      await sleep(QUIET_BEFORE_FAILOVER);
-      this.#failingOver = true;
-      this.#quiet = undefined;
-    })();
-    await this.#quiet;
+  async #strikeServer(fault, random) {
+    const [key, from] = [random.pick(KEYS), clock()];
+    let resumesAt = from;
+    const note = (kind, span) => this.history.write(kind, { seat: EVERY_SEAT, ...span });
+    const allowPause = (to) => {
+      resumesAt = to;
+      note(PAUSED, { from, to });
+    };
+    await fault.strike({ redis: this.redis, key, random, note, allowPause });
+    const aftermath = fault.isFailover ? 2 * COMMAND_TIMEOUT : COMMAND_TIMEOUT;
+    this.#record({ aftermath, ...fault }, EVERY_SEAT, from, `${key}, pause until ${resumesAt.toFixed(3)}`);
+    return resumesAt;
   }
 
-  async #strike(fault, seat, aftermath, scene) {
-    const from = clock();
-    await fault.strike(scene);
+  #record({ title, aftermath }, seat, from, detail) {
     const to = clock();
     this.history.write(DISTURBED, { seat, from, to: to + aftermath });
-    this.counts[fault.title]++;
-    this.log.push(`${from.toFixed(3)} to ${to.toFixed(3)}: ${fault.title}, ${scene.key ?? `client ${seat}`}`);
-  }
-
-  #fillSeats() {
-    return Promise.all(this.seats.map((seat) => seat.fill()));
-  }
-
-  #isDone() {
-    const grants = this.seats.reduce((sum, seat) => sum + seat.grants, 0);
-    if (grants > this.#progress.grants) this.#progress = { grants, at: clock() };
-    if (clock() - this.#progress.at > LONGEST_DROUGHT) throw new Error(`No grant for ${LONGEST_DROUGHT} ms`);
-    const everyKind = Object.values(this.counts).every((count) => count > 0);
-    return this.#halted || (everyKind && this.log.length >= this.goal.faults && grants >= this.goal.grants);
+    this.counts[title] = (this.counts[title] ?? 0) + 1;
+    this.log.push(`${from.toFixed(3)} to ${to.toFixed(3)}: ${title}, ${detail}`);
   }
 }

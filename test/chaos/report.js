@@ -1,33 +1,42 @@
-const VIOLATIONS_SHOWN = 5;
+const VIOLATIONS_SHOWN = 3;
 
 const figure = (count) => count.toLocaleString('en-US');
+const sum = (counts) => counts.reduce((all, count) => all + count, 0);
+
+/** The counts by which a trial or a whole run is judged. `hands` are changes of hands between clients. */
+export function figuresOf({ faults, results }) {
+  return {
+    faults: sum(Object.values(faults)),
+    hands: results.find(({ name }) => name === 'exclusion')?.checked ?? 0,
+    violations: sum(results.map(({ violations }) => violations.length)),
+  };
+}
+
+export function printTrial(title, duration, trial) {
+  console.log(summary(title, duration, trial));
+  for (const result of trial.results) if (result.violations.length > 0) printResult(result);
+}
+
+export function printTotal(seed, duration, outcome) {
+  console.log(`\nin all\n${tally('faults', outcome.faults)}\n${tally('grants', outcome.grants)}`);
+  // Only a check that had nothing to check has violations that no trial has shown.
+  for (const result of outcome.results) printResult(result, result.checked === 0 || result.name === 'coverage');
+  console.log(summary(`seed ${seed}`, duration, outcome));
+}
+
+function summary(title, duration, outcome) {
+  const { faults, hands, violations } = figuresOf(outcome);
+  const counts = `${figure(faults)} faults, ${figure(hands)} changes of hands between clients`;
+  return `${title}: ${counts}, ${figure(violations)} violations, ${(duration / 1000).toFixed(0)} s`;
+}
+
+function printResult({ name, unit, checked, violations }, withExamples = true) {
+  const verdict = violations.length === 0 ? 'ok' : `FAILED ${figure(violations.length)} times`;
+  console.log(`  ${name}: ${verdict}, ${figure(checked)} ${unit} checked`);
+  if (withExamples) for (const violation of violations.slice(0, VIOLATIONS_SHOWN)) console.log(`    ${violation}`);
+}
 
 function tally(label, counts) {
-  const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
   const parts = Object.entries(counts).map(([title, count]) => `${title} ${figure(count)}`);
-  return `  ${figure(total)} ${label}: ${parts.join(', ')}`;
-}
-
-export function printOutcome(title, { seconds, faults, grants, unconfirmed, results }) {
-  console.log(`\n${title}, ${seconds.toFixed(0)} s\n${tally('faults', faults)}\n${tally('grants', grants)}`);
-  if (unconfirmed > 0) console.log(`  ${figure(unconfirmed)} unbounded waits ended in a ReplicationError`);
-  for (const { name, unit, checked, violations } of results) {
-    const verdict = violations.length === 0 ? 'ok' : `FAILED ${figure(violations.length)} times`;
-    console.log(`  ${name}: ${verdict}, ${figure(checked)} ${unit} checked`);
-    for (const violation of violations.slice(0, VIOLATIONS_SHOWN)) console.log(`    ${violation}`);
-  }
-}
-
-export function printTotals(outcomes) {
-  const totalOf = (countsOf) => {
-    const totals = {};
-    for (const [key, count] of outcomes.flatMap(countsOf)) totals[key] = (totals[key] ?? 0) + count;
-    return totals;
-  };
-  const checked = totalOf(({ results }) => results.map(({ name, checked }) => [name, checked]));
-  const faults = totalOf((outcome) => Object.entries(outcome.faults));
-  const grants = totalOf((outcome) => Object.entries(outcome.grants));
-  console.log(`\nin all, ${outcomes.reduce((sum, { seconds }) => sum + seconds, 0).toFixed(0)} s`);
-  console.log(`${tally('faults', faults)}\n${tally('grants', grants)}`);
-  console.log(`  ${figure(checked.exclusion)} changes of hands and ${figure(checked.order)} order pairs checked`);
+  return `  ${figure(sum(Object.values(counts)))} ${label}: ${parts.join(', ')}`;
 }

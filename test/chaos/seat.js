@@ -1,10 +1,13 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import { setPriority } from 'node:os';
 import { startProxy } from '../support/proxy.js';
 
 const WORKER = new URL('worker.js', import.meta.url);
 /** Long, because a busy machine is slow to clear the queues. */
-const COMMAND_PATIENCE = 60_000;
+const COMMAND_PATIENCE = 30_000;
+/** Under heavy load the clients use all the CPU that they get, and starved servers would fail over by themselves. */
+const NICENESS = 10;
 
 /** A place for one client process at a time, with a proxy of its own in front of each server. */
 export class Seat {
@@ -14,19 +17,18 @@ export class Seat {
   #surprises;
   #child;
   #started;
-  /** The grants that each of its processes has reported. */
-  #lives = [];
+  #lives = 0;
   /** What resolves each request that its client has yet to answer. */
   #requests = new Map();
   #requestCount = 0;
 
-  static async open({ redis, number, dir, seed, surprises }) {
+  static async open({ redis, number, setup, surprises }) {
     const proxies = await Promise.all(redis.servers.map(({ port }) => startProxy(port)));
-    const target = redis.targetVia((server) => {
+    const targets = redis.targetsVia((server) => {
       const { hostname, port } = new URL(proxies[redis.servers.indexOf(server)].url);
       return { host: hostname, port: Number(port) };
     });
-    return new Seat(proxies, { target, dir, seed, seat: number }, surprises);
+    return new Seat(proxies, { ...setup, targets, seat: number }, surprises);
   }
 
   constructor(proxies, setup, surprises) {
@@ -36,10 +38,6 @@ export class Seat {
     this.#surprises = surprises;
   }
 
-  get grants() {
-    return this.#lives.reduce((sum, grants) => sum + grants, 0);
-  }
-
   /** Starts a client here unless there is one, and resolves once it is playing. */
   fill() {
     if (!this.#child) this.#started = this.#start();
@@ -47,11 +45,11 @@ export class Seat {
   }
 
   async #start() {
-    const life = this.#lives.push(0) - 1;
+    const life = this.#lives++;
     const child = fork(WORKER, [JSON.stringify({ ...this.#setup, life })], { execArgv: [] });
+    if (this.#setup.heavy) setPriority(child.pid, NICENESS);
     this.#child = child;
-    child.on('message', ({ grants, surprise, done, request, answer }) => {
-      if (grants) this.#lives[life] = grants;
+    child.on('message', ({ surprise, done, request, answer }) => {
       if (surprise) this.#report(surprise);
       if (done) child.emit(`done:${done}`);
       if (request) this.#requests.get(request)?.(answer);

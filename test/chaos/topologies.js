@@ -1,51 +1,132 @@
 import { startServer } from '../support/server.js';
-import { startCluster, startSentinel } from '../support/topologies/index.js';
-import { FAILOVERS, FLUSH_SCRIPTS, MOVE_SLOT } from './server-faults.js';
+import { startCluster, startReplicated, startSentinel } from '../support/topologies/index.js';
+import { assemble } from '../support/topologies/members.js';
+import { inParallel } from '../support/waiting.js';
+import { EVICT, FLUSH_ALL, RESTART } from './data-faults.js';
+import { lockTypes } from './lock-types.js';
+import { ATTACH_REPLICA, FREEZE_REPLICA, KILL_REPLICA } from './replica-faults.js';
+import {
+  DEMAND_REPLICAS,
+  FLUSH_SCRIPTS,
+  FREEZE_MINORITY,
+  FREEZE_PRIMARY,
+  KILL_MINORITY,
+  KILL_PRIMARY,
+  LEAVE_SLOT,
+  MOVE_SLOT,
+  PLANNED_FAILOVER,
+  REFUSE_SAVE,
+} from './server-faults.js';
+import { SEMAPHORE, SPIN } from './settings.js';
+
+const ORDINARY_TYPES = lockTypes.filter(({ independent }) => !independent);
+const FAILOVER_FAULTS = [FLUSH_SCRIPTS, PLANNED_FAILOVER, KILL_PRIMARY, FREEZE_PRIMARY, FREEZE_REPLICA, KILL_REPLICA];
+// A primary that cannot save refuses PING too, which makes Sentinel fail it over.
+const SENTINEL_FAULTS = [...FAILOVER_FAULTS, ATTACH_REPLICA, DEMAND_REPLICAS];
+const CLUSTER_FAULTS = [...FAILOVER_FAULTS, MOVE_SLOT, MOVE_SLOT, MOVE_SLOT, LEAVE_SLOT, REFUSE_SAVE];
 
 /**
- * `start()` resolves to a running topology with:
- * - `servers`, and `primaryOf(key)` among them;
- * - `targetVia(addressOf)`: a target that reaches each server at `addressOf(server)`;
- * - `keys(pattern)`, `stop()`, and whatever its `faults` need.
+ * Slowest first, so that trials which run side by side end together. A row has:
+ * - `faults`, and `short`, the share of them that a short run makes;
+ * - `types`, the lock types that play, `options` for the clients, and `without`, the checks that do not apply;
+ * - `deserts`, if a default client is to vanish from a queue;
+ * - `start()`, which resolves to the running topology.
+ *
+ * That has `servers`, `primaryOf(key)` among them, `keys(pattern)`, `stop()`, whatever its faults need, and
+ * `targetsVia(addressOf)`: one target for each independent deployment, reaching each server at `addressOf(server)`.
  */
-export const topologies = {
-  standalone: {
-    faults: [FLUSH_SCRIPTS],
-    async start() {
-      const server = await startServer();
-      return {
-        servers: [server],
-        primaryOf: async () => server,
-        targetVia: (addressOf) => addressOf(server),
-        keys: (pattern) => server.admin.keys(pattern),
-        stop: () => server.stop(),
-      };
+export const topologies = Object.fromEntries(
+  Object.entries({
+    replicated: {
+      faults: [FREEZE_REPLICA, KILL_REPLICA, ATTACH_REPLICA, REFUSE_SAVE],
+      short: [FREEZE_REPLICA],
+      async start() {
+        const { primary, replicas, ...group } = await startReplicated();
+        return { ...group, ...oneAddress(primary), replicaOf: () => replicas[0] };
+      },
     },
-  },
-  sentinel: {
-    faults: [FLUSH_SCRIPTS, ...FAILOVERS],
+    'sentinel-1': sentinel(1, [KILL_REPLICA, FLUSH_SCRIPTS]),
+    'sentinel-2': sentinel(2, [FREEZE_REPLICA]),
+    'sentinel-3': sentinel(3, [KILL_PRIMARY]),
+    'cluster-1': cluster(1, [FREEZE_REPLICA, MOVE_SLOT]),
+    'cluster-2': cluster(2, [FREEZE_PRIMARY]),
+    'cluster-3': cluster(3, [LEAVE_SLOT, MOVE_SLOT]),
+    redisson: {
+      ...cluster(1, [LEAVE_SLOT, MOVE_SLOT], { waitsForSlots: true }),
+      options: { redisson: true },
+      types: ORDINARY_TYPES.filter(({ resource }) => resource !== SEMAPHORE && resource !== SPIN),
+      without: ['latches'],
+    },
+    standalone: { faults: [FLUSH_SCRIPTS, ATTACH_REPLICA, REFUSE_SAVE, DEMAND_REPLICAS], deserts: true, start: lone },
+    // A latch that the server has lost is open, and a named owner's two clients disagree until both are told.
+    forgetful: {
+      faults: [EVICT, FLUSH_ALL, RESTART],
+      types: ORDINARY_TYPES.filter(({ owned }) => !owned),
+      without: ['latches'],
+      start: lone,
+    },
+    'redlock-3': independent(3, [KILL_MINORITY]),
+    'redlock-5': independent(5, [FREEZE_MINORITY]),
+  }).map(([name, row]) => [name, { types: ORDINARY_TYPES, short: row.faults, without: [], ...row }]),
+);
+
+async function lone() {
+  const server = await startServer({ args: ['--repl-diskless-sync-delay', 0] });
+  return { servers: [server], stop: () => server.stop(), ...oneAddress(server) };
+}
+
+function oneAddress(server) {
+  return {
+    primaryOf: async () => server,
+    targetsVia: (addressOf) => [addressOf(server)],
+    keys: (pattern) => server.admin.keys(pattern),
+  };
+}
+
+function sentinel(replicas, short) {
+  return {
+    faults: SENTINEL_FAULTS,
+    short: [PLANNED_FAILOVER, ...short],
     async start() {
-      const group = await startSentinel({ replicas: 1, downAfter: 1000 });
+      const group = await startSentinel({ replicas, downAfter: 1000 });
       return {
         ...group,
         primaryOf: () => group.primary(),
-        targetVia: (addressOf) => ({ ...group.target, natMap: natMap(group.servers, addressOf) }),
+        replicaOf: (primary) => group.servers.find((server) => server !== primary),
+        targetsVia: (addressOf) => [{ ...group.target, natMap: natMap(group.servers, addressOf) }],
         keys: async (pattern) => (await group.primary()).admin.keys(pattern),
       };
     },
-  },
-  cluster: {
-    faults: [FLUSH_SCRIPTS, ...FAILOVERS, MOVE_SLOT, MOVE_SLOT, MOVE_SLOT],
+  };
+}
+
+function cluster(replicas, short, traits) {
+  return {
+    faults: CLUSTER_FAULTS,
+    short: [PLANNED_FAILOVER, ...short],
     async start() {
-      const cluster = await startCluster({ replicas: 1, nodeTimeout: 1000 });
-      const { servers } = cluster;
-      return {
-        ...cluster,
-        targetVia: (addressOf) => ({ ...addressOf(servers[0]), natMap: natMap(servers, addressOf) }),
-      };
+      const group = await startCluster({ replicas, nodeTimeout: 1000 });
+      const { servers } = group;
+      const targetsVia = (addressOf) => [{ ...addressOf(servers[0]), natMap: natMap(servers, addressOf) }];
+      return { ...group, ...traits, targetsVia };
     },
-  },
-};
+  };
+}
+
+function independent(count, short) {
+  return {
+    faults: [KILL_MINORITY, FREEZE_MINORITY, FLUSH_SCRIPTS],
+    short,
+    types: lockTypes.filter((type) => type.independent),
+    without: ['order', 'fencing', 'latches', 'conditions', 'durability'],
+    start: () =>
+      assemble(async (start) => {
+        const servers = await inParallel(count, () => start());
+        const keys = async (pattern) => (await Promise.all(servers.map(({ admin }) => admin.keys(pattern)))).flat();
+        return { servers, keys, primaryOf: async () => servers[0], targetsVia: (addressOf) => servers.map(addressOf) };
+      }),
+  };
+}
 
 function natMap(servers, addressOf) {
   return Object.fromEntries(servers.map((server) => [new URL(server.url).host, addressOf(server)]));

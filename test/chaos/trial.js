@@ -1,48 +1,75 @@
+// One trial, in a process of its own: starts a topology, runs clients and faults on it, and sends back the verdict.
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { HOST } from '../support/server.js';
 import { sleep } from '../support/waiting.js';
-import { EVERY_SEAT, openHistory } from './history.js';
+import { check } from './checker.js';
+import { DefaultClients } from './default-clients.js';
+import { EVERY_SEAT, openHistory, readHistory } from './history.js';
 import { keysThatStay } from './keys.js';
 import { LatchHost } from './latch-host.js';
 import { Nemesis } from './nemesis.js';
 import { Saboteur } from './saboteur.js';
 import { Seat } from './seat.js';
 import { SEATS } from './settings.js';
-import { recordStalls } from './stalls.js';
+import { recordStandstills } from './standstills.js';
+import { topologies } from './topologies.js';
 
 /** Load without faults at the start, where order is promised throughout. */
 const OPENING = 700;
 
-/** Runs clients and faults on one topology. The history goes to `dir`, and what it cannot hold is returned. */
-export async function runTrial(redis, { serverFaults, dir, seed, goal, sabotage }) {
+const { name, library, dir, seed, long, sabotage } = JSON.parse(process.argv[2]);
+const { createClient } = await import(library);
+const topology = topologies[name];
+const applies = (checkName) => !topology.without.includes(checkName);
+process.on('disconnect', () => process.exit());
+
+const redis = await topology.start();
+const { faults, findings } = await play().finally(() => redis.stop());
+process.send({ faults, ...check({ ...readHistory(dir), ...findings }, topology) }, () => process.exit());
+
+function connectAll(addressOf = ({ port }) => ({ host: HOST, port })) {
+  return redis.targetsVia(addressOf).map((target) => createClient(target, topology.options));
+}
+
+/** The history goes to `dir`, and what it cannot hold is returned. */
+async function play() {
   const history = openHistory(dir, 'nemesis');
-  // The proxies run in this process, so its stalls are everyone's.
-  const stopRecordingStalls = recordStalls(history, EVERY_SEAT);
+  // The proxies run in this process, so its standstills are everyone's.
+  const stopRecording = recordStandstills(history, EVERY_SEAT);
   const surprises = [];
+  const cutShort = (error) => surprises.push(`the faults were cut short: ${error.stack}`);
   const seats = [];
   const everyone = (act) => Promise.all(seats.map(act));
-  const Adversary = sabotage ? Saboteur : Nemesis;
-  const adversary = new Adversary({ redis, serverFaults, seats, history, seed, goal });
+  const defaults = sabotage ? undefined : new DefaultClients({ connectAll, history, surprises });
+  const keeper = applies('durability') ? defaults : undefined;
+  const serverFaults = long ? topology.faults : topology.short;
+  const adversary = new (sabotage ? Saboteur : Nemesis)({ redis, serverFaults, seats, keeper, history, seed });
   const latches = new LatchHost({ seats, history, seed, surprises });
+  const titles = topology.types.map(({ title }) => title);
+  const setup = { library, options: topology.options, titles, heavy: long, dir, seed };
   try {
-    for (const number of SEATS) seats.push(await Seat.open({ redis, number, dir, seed, surprises }));
+    for (const number of SEATS) seats.push(await Seat.open({ redis, number, setup, surprises }));
     await everyone((seat) => seat.fill());
-    latches.start();
-    await sleep(OPENING);
+    if (applies('latches')) latches.start();
+    defaults?.start();
+    const desertion = topology.deserts && defaults?.desertQueue(redis.servers[0]).catch(cutShort);
+    await sleep(topology.deserts && defaults ? 3 * OPENING : OPENING);
     const keysInUse = await redis.keys('*');
-    await adversary.run().catch((error) => surprises.push(`the faults were cut short: ${error.stack}`));
+    await adversary.run().catch(cutShort);
+    await desertion;
 
     // Every latch is open from here on, so a waiter that stays is stranded.
     await latches.finish();
     await everyone((seat) => seat.command('outlastWaits'));
     await everyone((seat) => seat.command('stop'));
     // The clients are still open, so a hold that one of them goes on renewing is found too.
-    const keysLeft = await keysThatStay(redis);
-    await everyone((seat) => seat.command('close'));
+    const keysLeft = await keysThatStay(redis, connectAll()[0]);
+    await Promise.all([everyone((seat) => seat.command('close')), defaults?.stop()]);
     history.flush();
-    return { faults: adversary.counts, findings: { keysInUse, keysLeft, surprises } };
+    return { faults: adversary.counts, findings: { keysInUse, keysLeft, surprises, kept: defaults?.kept ?? [] } };
   } finally {
-    stopRecordingStalls();
+    stopRecording();
     await everyone((seat) => seat.close());
     await writeFile(join(dir, 'faults.log'), `${adversary.log.join('\n')}\n`);
   }

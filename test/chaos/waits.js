@@ -1,26 +1,34 @@
 import { sleep } from '../support/waiting.js';
-import { clock, SERVED, WAITING } from './history.js';
+import { clock, SERVED, WAITED, WAITING } from './history.js';
 
 const PROBE_PERIOD = 10;
+const SHORTEST_RECORDED = 100;
+const RECORD_PERIOD = 500;
 
 /** One client's open waits, for locks and latches alike. Once the faults are over, each has to be served. */
 export class Waits {
-  #open = new Set();
+  /** What each wait is for and since when. A latch has no resource. */
+  #open = new Map();
   #count = 0;
   #calm = false;
 
   constructor(history, seat) {
     Object.assign(this, { history, seat });
+    // A wait that never ends, or whose process is killed, must be in the history too.
+    setInterval(() => {
+      for (const wait of this.#open.values()) this.#recordLength(wait);
+    }, RECORD_PERIOD).unref();
   }
 
-  open() {
+  open(type, resource) {
     const mark = ++this.#count;
-    this.#open.add(mark);
+    this.#open.set(mark, { type, resource, from: clock() });
     if (this.#calm) this.#recordOpen(mark);
     return mark;
   }
 
   close(mark, served) {
+    this.#recordLength(this.#open.get(mark));
     this.#open.delete(mark);
     if (this.#calm && served) this.history.write(SERVED, { seat: this.seat, to: clock(), mark });
   }
@@ -28,9 +36,15 @@ export class Waits {
   /** Resolves once the waits that are open now have ended. The load goes on, so starvation would show. */
   async outlast() {
     this.#calm = true;
-    const open = [...this.#open];
+    const open = [...this.#open.keys()];
     for (const mark of open) this.#recordOpen(mark);
     while (open.some((mark) => this.#open.has(mark))) await sleep(PROBE_PERIOD);
+  }
+
+  #recordLength(wait) {
+    const to = clock();
+    if (wait.resource === undefined || to - wait.from < SHORTEST_RECORDED) return;
+    this.history.write(WAITED, { ...wait, seat: this.seat, to });
   }
 
   #recordOpen(mark) {

@@ -2,26 +2,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inParallel } from '../support/waiting.js';
 import { useCondition } from './conditions.js';
-import { clock, ORDERED, UNCONFIRMED } from './history.js';
-import { allowOutage, chooseDuration, downgrade, isOutage, reenter, work } from './holding.js';
-import { lockTypes } from './lock-types.js';
+import { clock, ORDERED, REFUSED } from './history.js';
+import { allowOutage, chooseDuration, downgrade, isOutage, isRefusal, reenter, work } from './holding.js';
 import { shareWithPeer } from './owners.js';
 import { randomStream } from './random.js';
-import { LEASE, LONGEST_LEASE, NAMES_PER_TABLE, SIDE_RESOURCES, TABLES, TASKS_PER_TABLE } from './settings.js';
+import { LEASE, LONGEST_LEASE, NAMES_PER_TABLE, RELAYS, SIDE_RESOURCES, TABLES, TASKS_PER_TABLE } from './settings.js';
 import { Witness } from './witness.js';
 
+/** The longest rest of a task between its turns at a table, so that several trials fit on two cores. */
+const REST = 300;
+
 export class Workload {
-  grants = 0;
   #ownerCount = 0;
   #stopped = false;
   #tasks = [];
 
   /** `surprise(error)` hears of every outcome that the API does not allow. */
-  constructor({ client, peer, history, waits, seat, surprise }) {
-    Object.assign(this, { client, peer, history, waits, seat, surprise });
+  constructor({ clients, peer, types, history, waits, seat, surprise }) {
+    Object.assign(this, { client: clients[0], clients, peer, types, history, waits, seat, surprise });
   }
 
-  start(seed) {
+  start(seed, heavy) {
     for (const [table, seats] of TABLES.entries()) {
       if (!seats.includes(this.seat)) continue;
       for (let task = 0; task < TASKS_PER_TABLE; task++) {
@@ -31,6 +32,9 @@ export class Workload {
     for (const resource of SIDE_RESOURCES) {
       this.#tasks.push(this.client.detached(() => this.#playAtSide(resource, randomStream(seed, 'side', resource))));
     }
+    for (const resource of heavy ? RELAYS : []) {
+      this.#tasks.push(this.client.detached(() => this.#relay(resource, randomStream(seed, 'relay', resource))));
+    }
   }
 
   async stop() {
@@ -39,7 +43,7 @@ export class Workload {
   }
 
   async #playAtTable(table, random) {
-    const types = lockTypes.filter(({ resource }) => resource === undefined);
+    const types = this.types.filter(({ resource }) => resource === undefined);
     while (!this.#stopped) {
       const type = random.pick(types);
       const first = type.fenced ? 0 : random.between(0, NAMES_PER_TABLE - 1);
@@ -48,24 +52,37 @@ export class Workload {
         (_, member) => table * NAMES_PER_TABLE + ((first + member) % NAMES_PER_TABLE),
       );
       await this.#sendCrowd(type, resources, random);
+      // The first table stays busy, so that its queues have an order to check.
+      if (table > 0) await sleep(random.between(0, REST));
+    }
+  }
+
+  async #relay(resource, random) {
+    const types = this.types.filter((type) => type.resource === undefined && type.members === 1 && !type.owned);
+    const subjects = types.map((type) => this.#open(type, [resource]));
+    while (!this.#stopped) {
+      const subject = random.pick(subjects);
+      await this.client.detached(() => this.#round(subject, random, random.chance(0.02)).catch(this.surprise));
     }
   }
 
   async #playAtSide(resource, random) {
-    const types = lockTypes.filter((type) => type.resource === resource);
-    while (!this.#stopped) {
+    const types = this.types.filter((type) => type.resource === resource);
+    while (!this.#stopped && types.length > 0) {
       await this.#sendCrowd(random.pick(types), [resource], random);
       // A lock that polls is promised no turn, so it needs gaps.
-      await sleep(random.between(1, 20));
+      await sleep(random.between(1, REST / 3));
     }
   }
 
+  #open(type, resources) {
+    const owner = type.owned ? `${process.pid}-${++this.#ownerCount}` : undefined;
+    const peerLock = owner && type.open(this.peer, resources, owner).lock;
+    return { seat: this.seat, type, resources, peerLock, ...type.open(this.client, resources, owner, this.clients) };
+  }
+
   #sendCrowd(type, resources, random) {
-    const open = () => {
-      const owner = type.owned ? `${process.pid}-${++this.#ownerCount}` : undefined;
-      const peerLock = owner && type.open(this.peer, resources, owner).lock;
-      return { seat: this.seat, type, resources, peerLock, ...type.open(this.client, resources, owner) };
-    };
+    const open = () => this.#open(type, resources);
     // Flows with the same named owner would not be rivals.
     const shared = type.owned ? undefined : open();
     const crowd = random.chance(0.5) ? random.between(1, type.crowd) : 1;
@@ -78,10 +95,10 @@ export class Workload {
     // A crowd mostly asks alike, as the requests of one service do, so that the lock passes within the client.
     const terms = leads || random.chance(0.1) ? chooseTerms(random) : {};
     const hold = await this.#acquire(subject, terms, random.chance(0.3));
-    if (!hold) return sleep(1);
+    if (!hold) return sleep(random.between(1, 10));
     const witness = new Witness(this.history, subject, clock());
     try {
-      if (witness.see(hold)) this.grants++;
+      witness.see(hold);
       if (subject.type.reentrant && random.chance(leads ? 0.15 : 0.02)) await reenter(subject, hold, witness, random);
       if (leads && random.chance(0.05)) await hold.extend(random.between(1, LEASE)).catch(allowOutage);
       // Most of a crowd leave at once, or its queue would take longer to clear than a fault lasts.
@@ -95,7 +112,7 @@ export class Workload {
   }
 
   async #acquire({ seat, type, resources, lock }, terms, withBarrier) {
-    const wait = this.waits.open();
+    const wait = this.waits.open(type.index, resources[0]);
     const from = clock();
     const request = { seat, type: type.index, resource: resources[0], weight: type.weight, from, mark: Infinity };
 
@@ -109,8 +126,8 @@ export class Workload {
       request.to = clock();
       if (type.ordered) this.history.write(ORDERED, request);
     } catch (error) {
-      if (error.code === 'REPLICATION' && terms.wait === undefined) {
-        this.history.write(UNCONFIRMED, { ...request, to: clock() });
+      if (isRefusal(error)) {
+        this.history.write(REFUSED, { ...request, to: clock() });
       } else if (!isAskedFor(error, terms)) {
         served = false;
         this.surprise(error);

@@ -1,13 +1,13 @@
-import { isDisturbed } from '../history.js';
+import { NOTICE } from '../settings.js';
 
 /**
- * No client crashed or hung, and no call failed in a way that the API does not allow. It allows an unbounded
- * wait to end in a `ReplicationError`, but there has to be a fault to explain it.
+ * No client crashed or hung, and no call failed in a way that the API does not allow. It allows a server that may
+ * evict to refuse an unbounded wait, but only while that server is nearly full.
  */
-export function conduct({ held, surprises, unconfirmed, disturbed }) {
-  const unexplained = unconfirmed
-    .filter((wait) => !isDisturbed(disturbed, wait))
-    .map(({ seat, to }) => `no replica confirmed client ${seat}'s wait at ${to.toFixed(3)}, with no fault`);
+export function conduct({ held, surprises, refused, full }) {
+  const unexplained = refused
+    .filter((wait) => !full.some(({ from, to }) => from <= wait.to && wait.from <= to + NOTICE))
+    .map(({ seat, to }) => `client ${seat} was refused at ${to.toFixed(3)}, by a server with room`);
   return {
     checked: held.reduce((count, { grant }) => count + Number(grant), 0),
     violations: [...surprises, ...unexplained],

@@ -9,6 +9,7 @@ export async function viewOf(observer, servers) {
       id,
       server: servers.find(({ port }) => address.includes(`:${port}@`)),
       isHealthy: !/fail|handshake|noaddr/.test(flags),
+      hasFailed: flags.split(',').includes('fail'),
       primaryId,
       ranges: slots.filter((range) => !range.startsWith('[')).map((range) => range.split('-').map(Number)),
     };

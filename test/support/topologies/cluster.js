@@ -134,6 +134,11 @@ function operate(servers, replicas) {
     primaries,
     primaryOf: async (key) => ownerIn(await view(), await slotOf(key)).server,
     replicaOf,
+    /** Resolves once every server that is up has marked `server` as failed. */
+    markedDown: (server) =>
+      eventually(async () =>
+        (await views()).every((nodes) => nodes.some((node) => node.server === server && node.hasFailed)),
+      ),
     moveSlot,
     failover,
     /** Needs every server to be up. */

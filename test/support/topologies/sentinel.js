@@ -80,9 +80,16 @@ function operate(servers, sentinels) {
       return current !== old && current;
     });
 
+  async function isMarkedDown(replica) {
+    const isDown = ({ port, flags }) => Number(port) === replica.port && flags.includes('s_down');
+    return (await askAll('REPLICAS', NAME)).every((list = []) => list.map(toObject).some(isDown));
+  }
+
   return {
     primary,
     successorOf,
+    /** Resolves once every Sentinel holds `replica` to be down. */
+    markedDown: (replica) => eventually(() => isMarkedDown(replica)),
     /** Resolves to the new primary. The old one goes on taking writes until it is demoted. */
     async failover() {
       const old = await primary();
