@@ -152,8 +152,8 @@ export class Request extends ListNode<Request> implements Handler, Alarm, Cancel
 
   private acceptPushed({ expiry, token }: Granted, session: Session | undefined): void {
     const lease = this.pushedLease();
-    // A fixed lease, and a named owner's, must last its full time even if this client is never heard from again.
-    const isEnough = lease === this.options.lease || (this.options.renewed && this.spec.owner === undefined);
+    // A fixed lease must last its full time even if this client is never heard from again.
+    const isEnough = lease === this.options.lease || this.options.renewed;
     if (session && session === this.queuedOn && isEnough) {
       const time = this.channel.scheduler.now();
       const left = expiry - session.serverTime;

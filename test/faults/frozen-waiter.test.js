@@ -81,12 +81,9 @@ describe.concurrent('a live waiter', () => {
     await until(async () => (await lock.remainTimeToLive()) > 0.9 * LONG, 1000 + SLACK);
   });
 
-  test.for([
-    ['fixed lease', {}, { lease: LONG / 2 }, LONG / 2],
-    ['lease as a named owner', { owner: 'job' }, {}, LONG],
-  ])('has its whole %s from the start', async ([_, lockOptions, options, lease], { connect, other, name }) => {
-    const lock = connect({ watchdogTimeout: LONG }).getLock(name, lockOptions);
-    await handOver(lock, other, options);
-    expect(await lock.remainTimeToLive()).toBeGreaterThan(0.9 * lease);
+  test('has its whole fixed lease from the start', async ({ connect, other, name }) => {
+    const lock = connect({ watchdogTimeout: LONG }).getLock(name);
+    await handOver(lock, other, { lease: LONG / 2 });
+    expect(await lock.remainTimeToLive()).toBeGreaterThan(0.45 * LONG);
   });
 });

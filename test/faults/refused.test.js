@@ -2,13 +2,13 @@
 import { ConnectionError, ReplicationError } from 'redis-baton';
 import { describe, expect } from 'vitest';
 import { COMMAND_TIMEOUT, LONG } from '../support/faults.js';
-import { allTypes, lockTypes } from '../support/lock-types.js';
+import { allTypes, lockTypes, spinLock } from '../support/lock-types.js';
 import { recordEvents } from '../support/observers.js';
 import { startServer } from '../support/server.js';
 import { startReplicated } from '../support/topologies/index.js';
 import { test } from '../support/topologies/scene.js';
 import { callsOf } from '../support/topologies/statistics.js';
-import { failureOf, sleep, until } from '../support/waiting.js';
+import { failureOf, sleep, until, watch } from '../support/waiting.js';
 
 const allowScripts = ({ admin }, allowed) => admin.acl('SETUSER', 'default', allowed ? '+@scripting' : '-@scripting');
 const refusals = async ({ admin }) =>
@@ -74,6 +74,21 @@ describe.concurrent('a permission that is revoked and restored', () => {
 
 describe.concurrent('a wait without limit', () => {
   const OPTIONS = { replicas: 1, commandTimeout: COMMAND_TIMEOUT };
+
+  test('rides out a replica outage, for every type and for a re-entry', async ({ own, open }) => {
+    const { primary, replicas } = await own(startReplicated());
+    const client = open(primary.url, OPTIONS);
+    const outer = client.getLock('outer');
+    const hold = await outer.lock(LONG);
+    replicas[0].freeze();
+    const waits = allTypes.map((type) => watch(type.open(client, type.title).lock()));
+    waits.push(watch(hold.run(() => outer.lock(2 * LONG))));
+    expect(await failureOf(spinLock.open(client, 'bounded').tryLock(100))).toBeInstanceOf(ReplicationError);
+    await sleep(1.5 * COMMAND_TIMEOUT);
+    expect(waits.filter(({ settled }) => settled)).toEqual([]);
+    replicas[0].thaw();
+    for (const { done } of waits) expect((await done).isValid()).toBe(true);
+  });
 
   test('ends where WAIT is not allowed', async ({ own, open }) => {
     const { primary } = await own(startReplicated());
