@@ -160,6 +160,18 @@ describe.concurrent('a primary whose replica may have been promoted', { timeout:
     expect(await replicas[0].admin.exists('baton:{after}')).toBe(1);
   });
 
+  test('has its releases repeated on the new one', async ({ own, open }) => {
+    const { primary, replicas } = await own(startReplicated());
+    const name = await own(startProxy(primary.port));
+    const all = contests(open(name.url), open(replicas[0].url), 'job');
+    const holds = await each(all, ({ lock }) => lock.lock(600_000));
+
+    await replicas[0].admin.replicaof('NO', 'ONE');
+    await each(holds, (hold) => hold.release());
+    name.leadTo(replicas[0].port);
+    await each(all, ({ rival }) => rival.lock({ wait: LONGEST_PAUSE }));
+  });
+
   test('grants nothing for as long as no Sentinel can be asked', async ({ own, open }) => {
     const group = await own(startSentinel());
     const { fronts, addresses } = await behindFronts(group.sentinels, (port) => own(startProxy(port)));

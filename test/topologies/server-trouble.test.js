@@ -14,7 +14,7 @@ import { failureOf, inParallel, sleep, until, watch } from '../support/waiting.j
 
 describe.concurrent('a server that may evict locks', () => {
   const fillTo = async ({ admin }, share) => {
-    await admin.set('cache', Buffer.alloc(30e6));
+    await admin.setrange('cache', 30e6, 'end');
     await admin.config('SET', 'maxmemory', Math.round(fieldsOf(await admin.info('memory')).used_memory / share));
   };
   const refuses = (lock) => lock.withLock(() => false).catch(() => true);
@@ -116,7 +116,7 @@ describe.concurrent('while a server turns writes away', () => {
     await expectBothCanLock(queued);
   });
 
-  test('10,000 holds make few calls, and are renewed once it is over', async ({ own, open }) => {
+  test.sequential('10,000 holds make few calls, and are renewed once it is over', async ({ own, open }) => {
     const server = await own(startServer());
     const front = await own(startProxy(server.port));
     const client = open(front.url, { commandTimeout: 20_000 });

@@ -224,6 +224,7 @@ export class Batcher {
       const confirm = (): void => delivery.answer(reply, sentAt, session);
       replicas.hold({ delivery, serial, confirm });
     } else {
+      if (replicas.tracker.required > 0 && delivery.mayRepeatRelease) replicas.noteRelease(delivery, serial);
       delivery.answer(reply, sentAt, session);
     }
   }

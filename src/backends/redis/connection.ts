@@ -178,5 +178,6 @@ export class Connection {
       // A server that is merely busy keeps its connection.
       if (!(error instanceof Refusal) && this.session) socket.reset(error);
     });
+    this.replicas.confirmReleases();
   }
 }

@@ -1,5 +1,6 @@
 import type { Delivery, Message, Reply, Sender, Session } from '../../core/backend.js';
 import { ListNode } from '../../support/list.js';
+import { ignore } from '../../support/promises.js';
 import { now } from '../../support/time.js';
 import { type Line, toReply } from './decode.js';
 import type { EncodedCommand } from './encode.js';
@@ -64,6 +65,19 @@ export class RedisDelivery extends ListNode<RedisDelivery> implements Delivery {
 
   get mayGrant(): boolean {
     return this.command.terms.includes('"verb":"acquire"');
+  }
+
+  /** Whether it ends a request, and could end no other if it ran again. A spin lock's owner may hold that anew. */
+  get mayRepeatRelease(): boolean {
+    const { terms, plain } = this.command;
+    return /"verb":"(?:release|evict)"/.test(terms) && !(plain && this.sender.spec.owner !== undefined);
+  }
+
+  /** The same command, with nobody waiting for it. */
+  repeat(): RedisDelivery {
+    const { spec, id, doubted } = this.sender;
+    const unheard = { spec, id, doubted, doubt: ignore, answered: ignore, failed: ignore };
+    return new RedisDelivery(this.carrier, unheard, this.key, this.command, undefined, undefined);
   }
 
   answer(line: Line, sentAt: number, session: Session): void {

@@ -31,10 +31,11 @@ export function isOneServer(info: Info): boolean {
   return info.run_id !== undefined && (info.redis_mode ?? info.server_mode) === 'standalone';
 }
 
-/** Whether it is about to evict keys, which may be locks. */
-export function mayEvict({ maxmemory, maxmemory_policy = 'noeviction', ...info }: Info): boolean {
+/** Whether it is about to evict keys, which may be locks, or has done so since the `former` reading. */
+export function mayEvict({ maxmemory, maxmemory_policy = 'noeviction', ...info }: Info, former: Info): boolean {
   const used = Number(info.used_memory) - Number(info.mem_not_counted_for_evict ?? 0);
-  return maxmemory_policy !== 'noeviction' && Number(maxmemory) > 0 && used > 0.9 * Number(maxmemory);
+  const hasEvicted = Number(info.evicted_keys) > Number(former.evicted_keys);
+  return maxmemory_policy !== 'noeviction' && Number(maxmemory) > 0 && (hasEvicted || used > 0.9 * Number(maxmemory));
 }
 
 /** The least ms for which the server has been up. Its uptime is a difference of whole seconds. */

@@ -20,6 +20,8 @@ export class Replicas {
   /** When WAIT last answered: a primary that waits for its replicas is not silent. */
   heardAt = 0;
   private pending: Unconfirmed[] = [];
+  /** Releases that have been answered, and that a failover could still undo. */
+  private releases: Omit<Unconfirmed, 'confirm'>[] = [];
   /** The latest call that may need confirming, and the latest that a WAIT in flight covers. */
   private written = 0;
   private covered: number | undefined = undefined;
@@ -45,10 +47,22 @@ export class Replicas {
     this.wait();
   }
 
+  /** Nobody waits for the replicas to have a release. The next WAIT covers it. */
+  noteRelease(delivery: RedisDelivery, serial: number): void {
+    this.releases.push({ delivery, serial });
+  }
+
+  /** For releases that no grant has followed. */
+  confirmReleases(): void {
+    const serial = this.releases.at(-1)?.serial;
+    if (serial !== undefined) this.follow(Math.max(serial, this.written));
+  }
+
   /** WAIT speaks only for its own connection. Returns the commands that must write again on the next. */
   disconnected(): RedisDelivery[] {
     this.covered = undefined;
-    return this.pending.splice(0).map(({ delivery }) => delivery);
+    const repeats = this.releases.splice(0).map(({ delivery }) => delivery.repeat());
+    return [...repeats, ...this.pending.splice(0).map(({ delivery }) => delivery)];
   }
 
   private wait(): void {
@@ -78,6 +92,7 @@ export class Replicas {
       this.reportAt = NEVER;
       this.reportError(new ReplicationError(undefined, `A grant or renewal is waiting: ${shortfall}`));
     }
+    if (count >= required || refusal) this.releases = this.releases.filter(({ serial }) => serial > covered);
     for (const reply of this.pending.splice(0)) {
       const { delivery } = reply;
       if (delivery.withdrawn) continue;

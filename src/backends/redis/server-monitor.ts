@@ -14,6 +14,9 @@ const RESTART_PAUSE = 1500;
 /** A new client cannot tell a restart from a first start, so it waits only for holders whose connection was reset. */
 const FIRST_PAUSE = 750;
 
+/** The seconds within which evictions between two readings count as still going on. */
+const RECENT = 5;
+
 const UNCONFIRMED =
   'Redis refuses WAIT, so replicas cannot confirm locks, and a failover can give a lock to two holders. ' +
   'Allow WAIT, or accept that with the option replicas: 0.';
@@ -117,8 +120,9 @@ export class ServerMonitor {
         } else if (/slave|replica/.test(info.role ?? '')) {
           reject(new Error('The server is a replica, not a primary'));
         } else {
+          const isRecent = Number(info.uptime_in_seconds) - Number(this.info.uptime_in_seconds) < RECENT;
+          this.mayEvict = !this.settings.allowEviction && mayEvict(info, isRecent ? this.info : {});
           this.info = info;
-          this.mayEvict = !this.settings.allowEviction && mayEvict(info);
           this.tracker.read(info);
           resolve(info);
         }
