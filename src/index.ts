@@ -1,3 +1,5 @@
+export type { NodeRedisClient, NodeRedisOptions } from './backends/redis/node-redis.js';
+export type { Credentials, CredentialsProvider } from './backends/redis/seed.js';
 export type { IoredisClient, Target } from './backends/redis/target.js';
 export { Client, type CloseOptions, createClient } from './client.js';
 export type { ServerInfo } from './core/server-info.js';

@@ -25,6 +25,8 @@ async function expectHoldSurvivesRotation(servers, username, connect) {
   const login = { username, password: 'first' };
   const { client, rotated } = connect(login);
   const hold = await client.getLock(username).lock();
+  const waiter = client.detached(() => client.getFairLock(username).withLock(() => 'entered'));
+  await client.getLock(username).isLocked();
   await setPassword(servers, username, 'second');
   const logs = () => Promise.all(servers.map(({ admin }) => admin.acl('LOG', 128)));
   await until(async () => (await logs()).flat(2).includes(username));
@@ -35,6 +37,7 @@ async function expectHoldSurvivesRotation(servers, username, connect) {
   expect(hold.signal.aborted).toBe(false);
   expect(await client.getLock(username).isLocked()).toBe(true);
   await hold.release();
+  expect(await waiter).toBe('entered');
 }
 
 const asyncProvider = (login) => ({ type: 'async-credentials-provider', credentials: async () => ({ ...login }) });

@@ -48,6 +48,19 @@ describe.concurrent('a server that may evict locks', () => {
       await until(async () => !(await refuses(client.getLock('probe'))));
     },
   );
+
+  test('gives none either while it evicts large keys, which leave it half empty', async ({ own, open }) => {
+    const { admin, url } = await own(
+      startServer({ args: ['--maxmemory-policy', 'volatile-lru', '--maxmemory', '20mb'] }),
+    );
+    const lock = open(url).getLock('job');
+    expect(await refuses(lock)).toBe(false);
+    await until(async () => {
+      await admin.multi().setrange('cache', 30e6, 'end').expire('cache', 600).exec();
+      await until(async () => (await admin.exists('cache')) === 0);
+      return refuses(lock);
+    });
+  });
 });
 
 describe.concurrent('after an empty restart', () => {

@@ -3,7 +3,7 @@ const ADVICE: readonly (readonly [RegExp, string])[] = [
   [/credentials provider/, 'Check the provider. It is asked again at each attempt to connect.'],
   [/max number of clients/, 'Raise maxclients, or close idle connections. Baton needs two to each primary.'],
   [/sentinels.*(?:WRONGPASS|NOAUTH)/, 'Check sentinelUsername and sentinelPassword.'],
-  [/unknown command .(?:script|time)/, 'If this is a Sentinel, use redis+sentinel://host:26379/mymaster.'],
+  [/on a Sentinel itself/, 'Use redis+sentinel://host:26379/mymaster.'],
   [/not a Cluster/, 'Name one server, or use a RedLock for independent ones.'],
   [/WRONGPASS|NOAUTH|invalid password/, 'Check the user name and password.'],
   [/NOPERM|can't run this command|can't access|ACL failure/, 'Grant this user what the deployment guide lists.'],

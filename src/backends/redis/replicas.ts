@@ -90,7 +90,7 @@ export class Replicas {
     // Once per outage, because a call without a time limit would otherwise wait without a word.
     if (this.heardAt > (this.reportAt ?? NEVER)) {
       this.reportAt = NEVER;
-      this.reportError(new ReplicationError(undefined, `A grant or renewal is waiting: ${shortfall}`));
+      this.reportError(new ReplicationError(undefined, `A write is waiting: ${shortfall}`));
     }
     if (count >= required || refusal) this.releases = this.releases.filter(({ serial }) => serial > covered);
     for (const reply of this.pending.splice(0)) {

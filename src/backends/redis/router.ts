@@ -1,4 +1,5 @@
 import type { RedisOptions } from 'ioredis';
+import { systemClock, type Timer } from '../../core/clock.js';
 import { ignore } from '../../support/promises.js';
 import { Batcher, type BatcherSettings } from './batcher.js';
 import type { RedisDelivery } from './delivery.js';
@@ -29,7 +30,7 @@ export class Router {
   /** Every node of the latest map, replicas included. */
   #known: string[] = [];
   #looks = 0;
-  #lookTimer: NodeJS.Timeout | undefined;
+  #lookTimer: Timer | undefined;
   readonly #probes = new Set<Socket>();
   #closed = false;
 
@@ -90,11 +91,11 @@ export class Router {
   /** Reads the slot map if a primary is still not connected in a moment. Returns false if that is in hand. */
   lookSoon(): boolean {
     if (this.#lookTimer || this.#closed || (this.#seedBatcher && this.#seeds.length === 1)) return false;
-    this.#lookTimer = setTimeout(() => {
+    this.#lookTimer = systemClock.setTimer(() => {
       this.#lookTimer = undefined;
       const batchers = this.#seedBatcher ? [this.#seedBatcher] : [...this.#batchers.values()];
-      const isAwaited = ({ connection: { session, failure } }: Batcher): boolean =>
-        !session && !(failure && isPermanent(failure));
+      const isAwaited = ({ connection: { session, failure, isIdle } }: Batcher): boolean =>
+        !session && !isIdle && !(failure && isPermanent(failure));
       if (batchers.some(isAwaited)) this.lookAgain();
     }, LOOK_PERIOD);
     return true;
@@ -107,7 +108,7 @@ export class Router {
 
   close(): void {
     this.#closed = true;
-    clearTimeout(this.#lookTimer);
+    this.#lookTimer?.cancel();
     for (const probe of this.#probes) probe.stop();
     for (const batcher of [this.#seedBatcher, ...this.#batchers.values()]) batcher?.close();
   }
@@ -157,7 +158,7 @@ export class Router {
       this.#batchers.delete(address);
       batcher.retire();
     }
-    // Also where no lock is yet, so that each primary's replicas are known before one of them is cut off.
+    // Also where no lock is yet, so that the first lock there need not wait for a connection.
     for (const address of primaries)
       if (!this.#batchers.has(address)) this.#batcherTo(address).connection.socket.start();
   }

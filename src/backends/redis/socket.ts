@@ -1,12 +1,16 @@
 import { clearInterval, setInterval } from 'node:timers';
-import { Command, type Redis, type RedisOptions } from 'ioredis';
+import { Command, type Redis } from 'ioredis';
 import pRetry from 'p-retry';
 import { inBackground, nextTick } from '../../core/clock.js';
 import { ignore } from '../../support/promises.js';
+import { NEVER, now } from '../../support/time.js';
 import { createRedis, dial } from './dial.js';
 import { isPermanent, isSwitchedOff, withoutSecrets } from './failures.js';
+import type { Seed } from './seed.js';
 
 const BEAT_PERIOD = 1000;
+/** For how long a login that has worked may be refused while the application is given the new one. */
+const ROTATION = 10_000;
 const AS_TEXT = { replyEncoding: 'utf8' } as const;
 const FEW_ARGUMENTS = 32;
 const LENGTH_LINES = Array.from({ length: 256 }, (_, length) => ['\r\n$', length, '\r\n'].join(''));
@@ -39,7 +43,7 @@ export interface SocketUser {
  */
 export class Socket {
   readonly #redis: Redis;
-  readonly #options: RedisOptions;
+  readonly #options: Seed;
   readonly #user: SocketUser;
   readonly #silenceLimit: number;
   readonly #database: number | undefined;
@@ -47,11 +51,13 @@ export class Socket {
   #running = false;
   #working = false;
   #unanswered = 0;
+  /** When a connection that had worked ended. */
+  #workedUntil = -NEVER;
   /** The bytes that had been read when it was last used after a rest. */
   #readAtWaking: number | undefined;
   #error: Error | undefined;
 
-  constructor(options: RedisOptions, silenceLimit: number, user: SocketUser) {
+  constructor(options: Seed, silenceLimit: number, user: SocketUser) {
     this.#user = user;
     this.#silenceLimit = silenceLimit;
     this.#database = Number(options.db ?? 0) === 0 ? undefined : options.db;
@@ -67,7 +73,7 @@ export class Socket {
 
   /** Runs `action` on a connection of its own, which is tried once. */
   static use<Result>(
-    options: RedisOptions,
+    options: Seed,
     silenceLimit: number,
     action: (socket: Socket) => Promise<Result>,
   ): Promise<Result> {
@@ -193,15 +199,21 @@ export class Socket {
     }
     await ended;
     clearInterval(watch);
-    const error = this.#error ?? CLOSED;
+    const error = this.#excuseRotation(this.#error ?? CLOSED);
     // ioredis 5 does not wait for AUTH, so a refused connection can seem to work for a moment.
-    const worked = this.#working && !isPermanent(error);
+    const worked = this.#working && !isPermanent(this.#error ?? CLOSED);
+    if (worked) this.#workedUntil = now();
     this.#working = false;
     const isIdle = this.#user.isIdle?.() ?? false;
     if (isIdle || isPermanent(error)) this.#running = false;
     if (!this.#stopped.signal.aborted) this.#user.closed(error);
     if (!worked && !isIdle) throw error;
     return !isIdle;
+  }
+
+  #excuseRotation(error: Error): Error {
+    const mayChange = (this.#options.credentials ?? this.#options.reread) && now() - this.#workedUntil < ROTATION;
+    return mayChange && error.message.includes('WRONGPASS') ? new Error(error.message) : error;
   }
 
   /** Silence is counted in ticks, so that a stall of this process is not taken for one of the server. */
