@@ -11,7 +11,7 @@ import { LatchHost } from './latch-host.js';
 import { Nemesis } from './nemesis.js';
 import { Saboteur } from './saboteur.js';
 import { Seat } from './seat.js';
-import { SEATS } from './settings.js';
+import { PAUSE_AFTER_RESTART, SEATS } from './settings.js';
 import { recordStandstills } from './standstills.js';
 import { topologies } from './topologies.js';
 
@@ -24,7 +24,8 @@ const topology = topologies[name];
 const applies = (checkName) => !topology.without.includes(checkName);
 process.on('disconnect', () => process.exit());
 
-const redis = await topology.start();
+// A client holds grants back on a server that has just started, which would upset the order of its calls.
+const [redis] = await Promise.all([topology.start(), sleep(2 * PAUSE_AFTER_RESTART)]);
 const { faults, findings } = await play().finally(() => redis.stop());
 process.send({ faults, ...check({ ...readHistory(dir), ...findings }, topology) }, () => process.exit());
 
