@@ -52,6 +52,11 @@ test('the script agrees with the memory backend on locks, semaphores, latches an
   ]);
 }, 120_000);
 
+test('they also agree where a call cannot afford all its work', async () => {
+  const late = each('unfinished', 'acquire signal inspect count');
+  await expectAgreement(LockTable, 8, [...late, 'message more'], [-1, 0, 2]);
+}, 120_000);
+
 test('the script agrees with the memory backend on spin locks', async () => {
   const outcomes = (subject) => [
     ...each(`${subject} acquire`, 'granted found refused'),
@@ -81,14 +86,15 @@ test('the script and the memory backend find the same names by a pattern', async
   }
 });
 
-async function expectAgreement(Table, seeds, expectedCases) {
+/** `budgets`: the steps that a call may take, if not the usual number. */
+async function expectAgreement(Table, seeds, expectedCases, budgets) {
   const reached = new Set();
-  if (process.env.SEED) return await runSeed(new Table(), process.env.SEED, reached);
-  for (let seed = 1; seed <= seeds; seed++) await runSeed(new Table(), seed, reached);
+  if (process.env.SEED) return await runSeed(new Table(), process.env.SEED, reached, budgets);
+  for (let seed = 1; seed <= seeds; seed++) await runSeed(new Table(), seed, reached, budgets);
   expect(expectedCases.filter((expected) => !reached.has(expected))).toEqual([]);
 }
 
-async function runSeed(model, seed, reached) {
+async function runSeed(model, seed, reached, budgets) {
   const spin = model instanceof SpinTable;
   const random = randomStream('model', seed);
   const calls = new RandomCalls(random, spin);
@@ -99,9 +105,9 @@ async function runSeed(model, seed, reached) {
     await script.setSubscribed(client, subscribed);
   }
 
-  async function compare(call, context) {
-    const expected = comparable(model.run(call, now));
-    expect(comparable(await script.run(call, now, spin)), context).toEqual(expected);
+  async function compare(call, context, steps) {
+    const expected = comparable(model.run(call, now, steps));
+    expect(comparable(await script.run(call, now, spin, steps)), context).toEqual(expected);
     return expected;
   }
 
@@ -117,9 +123,10 @@ async function runSeed(model, seed, reached) {
   for (let step = 0; step < CALLS; step++) {
     now += random.chance(0.004) ? HOURS : random.pick(PAUSES);
     if (random.chance(0.1)) await setSubscribed(random.pick(CLIENTS), random.chance(0.75));
-    const call = calls.next(now, states);
+    const call = budgets && random.chance(0.1) ? calls.crowd(now, states) : calls.next(now, states);
     const context = `seed ${seed}, call ${step}, at ${now - START} ms: ${JSON.stringify(call)}`;
-    for (const name of casesIn(call, await compare(call, context))) reached.add(name);
+    const steps = budgets && random.pick(budgets);
+    for (const name of casesIn(call, await compare(call, context, steps))) reached.add(name);
     states = await compareStates(context);
   }
 
@@ -152,8 +159,10 @@ function* casesIn({ operations }, { answers, messages }) {
   for (const [index, { spec, command }] of operations.entries()) {
     const answer = answers[index];
     const subject = command.group ? 'group' : spec.owner ? 'owner' : spec.kind;
+    if (answer === 'late' && answers.some((other) => other !== 'late')) yield `unfinished ${command.verb}`;
     yield `${subject} ${command.verb} ${answer.clash ? 'clash' : (answer.outcome ?? answer)}`;
     if (answer.token) yield `token ${command.verb}`;
   }
+  if (messages.some(({ id }) => id.endsWith(':more'))) yield 'message more';
   for (const { kind, token } of messages) yield token ? `token ${kind}` : `message ${kind}`;
 }

@@ -35,6 +35,24 @@ export class RandomCalls {
     return { caller, operations: operations.sort((a, b) => a.spec.name.localeCompare(b.spec.name)), voidAfter };
   }
 
+  /** A call that adds several readers, or several waiters for a latch or a condition, and may then set them off. */
+  crowd(now, states) {
+    const { between, pick } = this.#random;
+    const call = this.next(now, states);
+    const { id } = call.caller;
+    const name = pick(NAMES);
+    const lock = { ...LOCK, name };
+    const join = pick([
+      () => this.#acquire(id, name),
+      () => this.#request(id, { ...lock, weight: 1 }, { verb: 'acquire', ...this.#leases(), last: false }),
+      () => this.#request(id, lock, { verb: 'park', condition: 'full', ...this.#leases() }),
+    ]);
+    const count = (change) => this.#fresh(id, { ...lock, kind: 'latch', weight: 1 }, { verb: 'count', ...change });
+    const signal = () => this.#fresh(id, lock, { verb: 'signal', condition: 'full', all: true });
+    const last = name === 'latch' ? [count({ clear: true }), count({ set: 1 })] : pick([[], [signal()]]);
+    return { ...call, operations: [...Array.from({ length: between(3, 8) }, join), ...last] };
+  }
+
   #operation(client, states) {
     const { chance, pick } = this.#random;
     const recent = (list, count) => list.slice(-count).filter(({ id }) => id.startsWith(client));

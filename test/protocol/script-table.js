@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { CHANNEL_PREFIX, callScript, SCRIPT } from './wire.js';
 
-const script = readFileSync(new URL('set-clock.lua', import.meta.url), 'utf8') + SCRIPT;
+const ON_CLOCK = readFileSync(new URL('set-clock.lua', import.meta.url), 'utf8') + SCRIPT;
 const KEY_PREFIX = 'lock:';
 
 export class ScriptTable {
@@ -41,7 +41,8 @@ export class ScriptTable {
   }
 
   /** A clash is answered with `{ clash }`, the use that the name is in. */
-  async run({ caller, operations, voidAfter }, now, spin) {
+  async run({ caller, operations, voidAfter }, now, spin, steps) {
+    const script = steps === undefined ? ON_CLOCK : withSteps(steps);
     const { commandTimeout, listening } = caller;
     const group = operations[0].command.group !== undefined;
     const encoded = operations.map((operation) => encode(operation, spin));
@@ -57,6 +58,7 @@ export class ScriptTable {
   }
 }
 
+const withSteps = (steps) => ON_CLOCK.replace(/local stepsLeft = .*/, `local stepsLeft = ${steps}`);
 const nameOf = (key) => key.slice(KEY_PREFIX.length);
 
 function encode({ spec, id, doubted, command }, spin) {

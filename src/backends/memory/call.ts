@@ -2,6 +2,7 @@
 
 import type { ClientInfo, Command, LockSpec, Message, Reply } from '../../core/backend.js';
 import type { KeyClashError } from '../../errors.js';
+import type { Budget } from './budget.js';
 
 export interface Caller {
   readonly id: string;
@@ -28,7 +29,7 @@ export interface Call {
   readonly voidAfter: number;
 }
 
-/** `late`: the operation has had no effect, and should be sent again. */
+/** `late`: the operation is not done, and should be sent again. */
 export type Answer = Reply | KeyClashError | 'late';
 
 export interface CallResult {
@@ -42,6 +43,7 @@ export interface CallResult {
 export interface CallContext extends Call {
   /** Whole milliseconds. */
   readonly now: number;
+  readonly budget: Budget;
   isSubscribed(clientId: string): boolean;
   tell(message: Message): void;
 }

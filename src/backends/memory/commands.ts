@@ -3,7 +3,8 @@
 import type { Acquire, Command, LockSpec, Release, Renew, Reply } from '../../core/backend.js';
 import { KeyClashError } from '../../errors.js';
 import { type Answer, type CallContext, GONE, OK, type Operation, REFUSED } from './call.js';
-import { Entry, LAPSE, type MemoryLock } from './lock.js';
+import { Entry, entriesOf } from './entry.js';
+import { LAPSE, type MemoryLock } from './lock.js';
 import { admitOwner, grantFromHead, isDead, untilNextExpiry } from './queue.js';
 
 type CommandOf<Verb> = Extract<Command, { verb: Verb }>;
@@ -20,7 +21,7 @@ interface Step extends Operation {
 export function change(lock: MemoryLock, operation: Operation, call: CallContext): Answer {
   const { spec, id, doubted, command } = operation;
   const step = { spec, id, doubted, command, lock, call };
-  lock.dropLapsedHolders(call.now);
+  lock.dropLapsedHolders(call);
   switch (command.verb) {
     case 'acquire':
       return acquire(step, command);
@@ -73,9 +74,12 @@ function acquire(step: Step, terms: Pick<Acquire, 'lease' | 'pushedLease' | 'las
   const holder = findHolder(step);
   if (holder) return keep(step, holder, known ? 'found' : 'granted', terms.lease, spec.fenced);
   if (terms.last) {
+    const undecided = call.budget.unfinished;
+    // A request that has waited keeps its place until it is decided.
+    if (undecided && known) return 'late';
     lock.drop(entry);
     grantFromHead(lock, call);
-    return REFUSED;
+    return undecided ? 'late' : REFUSED;
   }
   const checkIn = entry.list === lock.queue ? untilNextExpiry(lock, call.now) : LAPSE;
   if (known) return { outcome: 'waiting', checkIn };
@@ -128,7 +132,7 @@ function park(step: Step, terms: CommandOf<'park'>): Answer {
   if (!lock.find(id, call.now) && !answerToLateCopy(step)) {
     const clash = claimName(step);
     if (clash) return clash;
-    firstAlive(step, terms.condition);
+    dropDead(step, terms.condition);
     lock.enqueue(new Entry(id, lock.checkIn(call), spec, pushedLease(terms)), call.now, terms.condition);
   }
   return acquire(step, { ...terms, last: false });
@@ -145,12 +149,23 @@ function wake({ lock, id, call }: Step, { condition }: CommandOf<'wake'>): Answe
   return !entry || (entry.id === id && entry.unsignalled) ? OK : GONE;
 }
 
-function signal(step: Step, { condition, all }: CommandOf<'signal'>): Answer {
-  for (let entry = firstAlive(step, condition); entry; entry = all ? firstAlive(step, condition) : undefined) {
-    step.lock.enqueue(entry, step.call.now);
+function signal({ lock, call }: Step, { condition, all }: CommandOf<'signal'>): Answer {
+  let answer: Answer = OK;
+  let step = 0;
+  for (const entry of entriesOf(lock.conditions.get(condition))) {
+    if (!call.budget.allows(++step)) {
+      answer = 'late';
+      break;
+    }
+    if (isDead(entry, call)) {
+      lock.drop(entry);
+    } else {
+      lock.enqueue(entry, call.now);
+      if (!all) break;
+    }
   }
-  grantFromHead(step.lock, step.call);
-  return OK;
+  grantFromHead(lock, call);
+  return answer;
 }
 
 function count(step: Step, { set, clear }: CommandOf<'count'>): Answer {
@@ -158,6 +173,11 @@ function count(step: Step, { set, clear }: CommandOf<'count'>): Answer {
   const clash = claimName(step);
   if (clash) return clash;
   if (set === undefined ? lock.count === 0 : lock.count > 0) return GONE;
+  if (set !== undefined) {
+    // Those who waited for the last count must all have passed before the latch shuts again.
+    grantFromHead(lock, call);
+    if (lock.queue.size > 0) return 'late';
+  }
   lock.count = set ?? (clear ? 0 : lock.count - 1);
   grantFromHead(lock, call);
   return OK;
@@ -168,7 +188,7 @@ function once({ lock, id, call }: Step, act: () => Answer): Answer {
   const earlier = lock.remembered.get(id);
   if (earlier) return earlier.answer;
   const answer = act();
-  lock.remember(id, answer, call);
+  if (answer !== 'late') lock.remember(id, answer, call);
   return answer;
 }
 
@@ -204,8 +224,10 @@ function forceOut(lock: MemoryLock, holder: Entry, call: CallContext): void {
 }
 
 /** Drops the dead requests at the head of a condition's list. */
-function firstAlive({ lock, call }: Step, condition: string): Entry | undefined {
-  const parked = lock.conditions.get(condition);
-  while (parked?.first && isDead(parked.first, call)) lock.drop(parked.first);
-  return parked?.first;
+function dropDead({ lock, call }: Step, condition: string): void {
+  let step = 0;
+  for (const entry of entriesOf(lock.conditions.get(condition))) {
+    if (!call.budget.allows(++step) || !isDead(entry, call)) return;
+    lock.drop(entry);
+  }
 }

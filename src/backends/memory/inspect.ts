@@ -1,23 +1,36 @@
 // Reads a lock and changes nothing.
 
 import type { HolderState, Inspect, LockSpec, LockState, RequestState } from '../../core/backend.js';
-import type { Answer } from './call.js';
+import type { List } from '../../support/list.js';
+import type { Answer, CallContext } from './call.js';
 import { clashWith } from './commands.js';
-import { type Entry, entriesOf, LAPSE, type MemoryLock, WHOLE } from './lock.js';
+import { type Entry, entriesOf, WHOLE } from './entry.js';
+import { LAPSE, type MemoryLock } from './lock.js';
 
-export function inspect(lock: MemoryLock, spec: LockSpec, command: Inspect, now: number): Answer {
-  const { full, most, ofOwner } = command;
+/** The list of waiters ends once this many that have lapsed are passed over. */
+const MOST_LAPSED = 10_000;
+
+/** Undefined if the holders have to be swept first. */
+export function inspect(lock: MemoryLock, spec: LockSpec, command: Inspect, call: CallContext): Answer | undefined {
+  const { full, most = Number.POSITIVE_INFINITY, ofOwner } = command;
+  const { now, budget } = call;
   const clash = full ? undefined : clashWith(lock, spec);
   if (clash) return clash;
-  const holders = [...entriesOf(lock.holders)].filter(({ expiry }) => expiry >= now);
-  const own = lock.holderFor(spec.owner, spec.weight ?? WHOLE, now);
-  const listed = holders.filter((holder) => !ofOwner || holder === own).slice(0, most);
-  const waiters = full ? liveWaiters(lock, now).slice(0, most) : [];
+  if (budget.isSpent && most !== 0 && !ofOwner) return 'late';
+  const used = weightOfLiveHolders(lock, call);
+  if (used === undefined) return undefined;
+  const own = lock.holderFor(spec.owner, spec.weight ?? WHOLE);
+  const listed = ofOwner
+    ? (own && own.expiry >= now ? [own] : []).slice(0, most)
+    : firstLive([lock.holders], most, Number.POSITIVE_INFINITY, call, ({ expiry }) => expiry);
+  const waiters = full
+    ? firstLive(listsOfWaiters(lock), most, MOST_LAPSED, call, ({ client }) => client.seenAt + LAPSE)
+    : [];
   const taken = full || lock.inUse;
   const result: LockState = {
     kind: taken ? lock.kind : spec.kind,
     capacity: taken ? lock.capacity : (spec.permits ?? WHOLE),
-    used: holders.reduce((sum, { weight }) => sum + weight, 0),
+    used,
     count: lock.count,
     holders: listed.map((holder) => describeHolder(holder, now)),
     waiters: waiters.map((waiter) => describe(waiter, now)),
@@ -25,11 +38,39 @@ export function inspect(lock: MemoryLock, spec: LockSpec, command: Inspect, now:
   return { outcome: 'ok', result };
 }
 
-function liveWaiters({ queue, conditions }: MemoryLock, now: number): Entry[] {
-  const parked = [...conditions].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, list]) => list);
-  return [queue, ...parked]
-    .flatMap((list) => [...entriesOf(list)])
-    .filter(({ client }) => client.seenAt + LAPSE >= now);
+function weightOfLiveHolders(lock: MemoryLock, { now, budget }: CallContext): number | undefined {
+  if (!lock.needsSweep(now)) return lock.capacity - lock.free;
+  if (lock.isSweeping) return undefined;
+  let [used, step] = [0, 0];
+  for (const { expiry, weight } of entriesOf(lock.holders)) {
+    if (!budget.allows(++step)) return undefined;
+    if (expiry >= now) used += weight;
+  }
+  return used;
+}
+
+function listsOfWaiters({ queue, conditions }: MemoryLock): List<Entry>[] {
+  return [queue, ...[...conditions].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, list]) => list)];
+}
+
+function firstLive(
+  lists: List<Entry>[],
+  most: number,
+  mostLapsed: number,
+  { now, budget }: CallContext,
+  expiryOf: (entry: Entry) => number,
+): Entry[] {
+  const live: Entry[] = [];
+  let lapsed = 0;
+  for (const list of lists) {
+    for (const entry of entriesOf(list)) {
+      if (live.length >= most || lapsed === mostLapsed) return live;
+      budget.spend();
+      if (expiryOf(entry) >= now) live.push(entry);
+      else lapsed++;
+    }
+  }
+  return live;
 }
 
 function describe({ id, client, weight, owner, since, condition }: Entry, now: number): RequestState {

@@ -1,56 +1,16 @@
 // The state of one lock, semaphore or latch.
 
-import type { ClientInfo, LockSpec } from '../../core/backend.js';
-import { List, ListNode } from '../../support/list.js';
+import type { LockSpec } from '../../core/backend.js';
+import { List } from '../../support/list.js';
 import type { Answer, CallContext } from './call.js';
+import { type Entry, type Presence, WHOLE } from './entry.js';
 
-/** The capacity of a lock. A reader weighs 1, and an exclusive holder all of it. */
-export const WHOLE = 1_000_000_000;
 /** A waiting client checks in every second. After this much silence its waiters lapse. */
 export const LAPSE = 5000;
 /** How long the last token is kept once the clock has passed it. */
 const TOKEN_MEMORY = 3_600_000;
 /** How many holders are visited per millisecond, at most, when very many lapse one after another. */
 const SWEEP_RATE = 20;
-
-/** What one lock knows of a client. */
-export interface Presence {
-  readonly id: string;
-  readonly info: ClientInfo;
-  seenAt: number;
-  listening: boolean;
-}
-
-/** A request that holds the lock, stands in its queue, or is parked at a condition. */
-export class Entry extends ListNode<Entry> {
-  weight: number;
-  readonly owner: string | undefined;
-  readonly fenced: boolean;
-  /** When it was granted, or joined its list. */
-  since = 0;
-  condition: string | undefined;
-  /** It left a condition without a signal. */
-  unsignalled = false;
-  expiry = 0;
-  token: number | undefined;
-  /** The later requests of a holder's named owner, each with its own expiry. */
-  readonly sharers = new Map<string, number>();
-  /** Its own request has ended, and only the sharers keep the hold. */
-  withdrawn = false;
-
-  constructor(
-    readonly id: string,
-    readonly client: Presence,
-    spec: LockSpec,
-    /** The lease of a grant from the queue. */
-    readonly lease: number,
-  ) {
-    super();
-    this.weight = spec.weight ?? WHOLE;
-    this.owner = spec.owner;
-    this.fenced = spec.fenced;
-  }
-}
 
 export class MemoryLock {
   kind: LockSpec['kind'] = 'lock';
@@ -71,6 +31,8 @@ export class MemoryLock {
   // These two bound the holders' expiries, so that no command has to visit them all.
   #earliest: number | undefined;
   #latest = 0;
+  /** A search for lapsed holders that its call could not finish, with what it has found so far. */
+  #sweep: { next: Entry | undefined; earliest: number; left: number } | undefined;
   #rememberUntil = 0;
   #lastToken = 0;
 
@@ -88,6 +50,10 @@ export class MemoryLock {
 
   get inUse(): boolean {
     return this.#entries.size > 0 || this.count > 0;
+  }
+
+  get isSweeping(): boolean {
+    return this.#sweep !== undefined;
   }
 
   /** No holder lapses before this time. */
@@ -118,9 +84,14 @@ export class MemoryLock {
     return entry.list === this.holders;
   }
 
-  holderFor(owner: string | undefined, weight: number, now: number): Entry | undefined {
-    const holder = owner === undefined ? undefined : this.#owners.get(ownerKey(owner, weight));
-    return holder && holder.expiry >= now ? holder : undefined;
+  /** The owner's hold with that weight, which may have lapsed. */
+  holderFor(owner: string | undefined, weight: number): Entry | undefined {
+    return owner === undefined ? undefined : this.#owners.get(ownerKey(owner, weight));
+  }
+
+  findHolderFor(owner: string | undefined, weight: number, now: number): Entry | undefined {
+    const holder = this.holderFor(owner, weight);
+    return holder && this.find(holder.id, now);
   }
 
   checkIn({ caller: { id, info, listening }, now }: CallContext): Presence {
@@ -164,7 +135,9 @@ export class MemoryLock {
     if (sharerExpiry !== undefined) holder.sharers.set(id, Math.max(sharerExpiry, expiry));
     holder.expiry = Math.max(holder.expiry, expiry);
     this.#latest = Math.max(this.#latest, holder.expiry);
-    if (this.holders.size === 1) this.#earliest = holder.expiry;
+    if (this.holders.size > 1) return;
+    this.#earliest = holder.expiry;
+    this.#sweep = undefined;
   }
 
   downgrade(holder: Entry): void {
@@ -188,6 +161,7 @@ export class MemoryLock {
   /** Takes a request out of the lock, wherever it stands. */
   drop(entry: Entry): void {
     const held = this.holds(entry);
+    if (this.#sweep?.next === entry) this.#sweep.next = entry.next;
     this.#unlink(entry);
     this.#entries.delete(entry.id);
     if (!held) return;
@@ -195,18 +169,37 @@ export class MemoryLock {
     if (entry.owner !== undefined) this.#owners.delete(ownerKey(entry.owner, entry.weight));
     this.#used -= entry.weight;
     if (this.holders.size > 0) return;
-    this.#earliest = undefined;
+    this.#earliest = this.#sweep = undefined;
     this.#latest = 0;
   }
 
-  dropLapsedHolders(now: number): void {
-    if (this.#earliest === undefined || this.#earliest >= now) return;
-    let earliest = Number.POSITIVE_INFINITY;
-    for (const holder of entriesOf(this.holders)) {
-      if (holder.expiry < now) this.drop(holder);
-      else earliest = Math.min(earliest, holder.expiry);
+  /** Whether a holder may have lapsed. */
+  needsSweep(now: number): boolean {
+    return this.#earliest !== undefined && this.#earliest < now;
+  }
+
+  dropLapsedHolders({ now, budget }: CallContext): void {
+    if (!this.needsSweep(now)) return;
+    const sweep = this.#sweep?.next
+      ? this.#sweep
+      : { next: this.holders.first, earliest: Number.POSITIVE_INFINITY, left: 0 };
+    this.#sweep = undefined;
+    for (let step = 1, holder = sweep.next; holder; step++, holder = sweep.next) {
+      if (!budget.allows(step)) {
+        this.#sweep = sweep;
+        budget.unfinished = true;
+        return;
+      }
+      sweep.next = holder.next;
+      if (holder.expiry < now) {
+        this.drop(holder);
+      } else {
+        sweep.earliest = Math.min(sweep.earliest, holder.expiry);
+        sweep.left++;
+      }
     }
-    if (this.holders.size > 0) this.#earliest = Math.max(earliest, now + Math.floor(this.holders.size / SWEEP_RATE));
+    if (sweep.left === 0 || this.holders.size === 0) return;
+    this.#earliest = Math.max(sweep.earliest, now + Math.floor(sweep.left / SWEEP_RATE));
   }
 
   /** Keeps an id until every copy of its command is void, and at least as long as the ids before it. */
@@ -215,9 +208,10 @@ export class MemoryLock {
     this.remembered.set(id, { answer, expiry: this.#rememberUntil });
   }
 
-  forgetOldIds(now: number): void {
+  forgetOldIds({ now, budget }: CallContext): void {
+    let step = 0;
     for (const [id, { expiry }] of this.remembered) {
-      if (expiry >= now) return;
+      if (expiry >= now || !budget.allows(++step)) return;
       this.remembered.delete(id);
     }
   }
@@ -231,15 +225,6 @@ export class MemoryLock {
   #unlink(entry: Entry): void {
     if (entry.condition !== undefined && entry.list?.size === 1) this.conditions.delete(entry.condition);
     entry.unlink();
-  }
-}
-
-/** The current entry may be unlinked meanwhile. */
-export function* entriesOf(list: List<Entry>): Generator<Entry> {
-  for (let entry = list.first; entry; ) {
-    const { next } = entry;
-    yield entry;
-    entry = next;
   }
 }
 

@@ -1,7 +1,8 @@
 // The grant rule, the same for every type of lock: grant from the head of the queue while the head fits.
 
 import type { CallContext } from './call.js';
-import { type Entry, LAPSE, type MemoryLock, WHOLE } from './lock.js';
+import { type Entry, WHOLE } from './entry.js';
+import { LAPSE, type MemoryLock } from './lock.js';
 
 /** An expiry nearer than this could pass before the head's next check-in. */
 const SOON = 2000;
@@ -16,9 +17,9 @@ export function isDead({ client }: Entry, call: CallContext): boolean {
  * Returns whether the request has left the queue.
  */
 export function admitOwner(lock: MemoryLock, entry: Entry, now: number): boolean {
-  const holder = lock.holderFor(entry.owner, entry.weight, now);
+  const holder = lock.findHolderFor(entry.owner, entry.weight, now);
   if (holder) lock.share(holder, entry, now);
-  else if (lock.holderFor(entry.owner, WHOLE, now)) lock.addHolder(entry, now);
+  else if (lock.findHolderFor(entry.owner, WHOLE, now)) lock.addHolder(entry, now);
   return entry.list !== lock.queue;
 }
 
@@ -26,7 +27,12 @@ export function admitOwner(lock: MemoryLock, entry: Entry, now: number): boolean
 export function grantFromHead(lock: MemoryLock, call: CallContext, asker?: string): void {
   // An owner that has just been granted the lock may stand next in the queue too.
   let grantedToOwner = false;
+  let step = 0;
   for (let head = lock.queue.first; head && (grantedToOwner || lock.free > 0); head = lock.queue.first) {
+    if (!call.budget.allows(++step)) {
+      call.budget.unfinished = true;
+      return;
+    }
     const { id } = head;
     // A latch's waiter that is only cut off must find that it has passed, even if a new count is set by then.
     if (lock.kind !== 'latch' && isDead(head, call)) {
@@ -44,7 +50,7 @@ export function grantFromHead(lock: MemoryLock, call: CallContext, asker?: strin
 }
 
 export function untilNextExpiry({ earliestExpiry }: MemoryLock, now: number): number {
-  return earliestExpiry === undefined ? LAPSE : earliestExpiry - now + 1;
+  return earliestExpiry === undefined ? LAPSE : Math.max(earliestExpiry - now, 0) + 1;
 }
 
 /** The head takes over from a holder that never releases, so it has to know when to look. */

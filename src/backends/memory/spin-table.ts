@@ -1,6 +1,6 @@
 import type { HolderState, LockState } from '../../core/backend.js';
 import { type Answer, type CallContext, GONE, OK, type Operation, REFUSED } from './call.js';
-import { WHOLE } from './lock.js';
+import { WHOLE } from './entry.js';
 import { Table } from './table.js';
 
 /** What a spin lock's key holds. It keeps either the request's id or the named owner, never both. */

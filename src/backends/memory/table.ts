@@ -1,6 +1,7 @@
 // Runs calls: the part of a store that is the same for queued locks and for spin locks.
 
 import type { Message, Results } from '../../core/backend.js';
+import { Budget, STEPS_PER_CALL } from './budget.js';
 import { type Answer, type Call, type CallContext, type CallResult, type Operation, REFUSED } from './call.js';
 import { globToRegExp } from './glob.js';
 
@@ -12,7 +13,7 @@ export abstract class Table {
   readonly subscribers = new Set<string>();
 
   /** `now` is in whole milliseconds. */
-  run(call: Call, now: number): CallResult {
+  run(call: Call, now: number, steps = STEPS_PER_CALL): CallResult {
     const { caller, operations, voidAfter } = call;
     if (now > voidAfter) return { answers: operations.map(() => 'late'), messages: [] };
     const messages: Message[] = [];
@@ -21,6 +22,7 @@ export abstract class Table {
       operations,
       voidAfter,
       now,
+      budget: new Budget(steps),
       isSubscribed: (clientId) => this.subscribers.has(clientId),
       tell: (message) => messages.push(message),
     };

@@ -1,5 +1,6 @@
 -- Gives the verbs of a condition, which is a further list of requests. A signal moves them from there to the queue.
 
+local budget = require('redis.budget')
 local call = require('redis.call')
 local clients = require('redis.clients')
 local format = require('redis.format')
@@ -14,10 +15,12 @@ local verbs = require('redis.verbs')
 
 local conditions = {}
 
--- Removes the dead requests at the head of a list. Returns the id and record of the first live one.
-local function skipDead(list)
+-- Removes the dead requests at the head of a list, so that it does not grow where nobody signals.
+local function removeDead(list)
+  local step = 0
   for id, request in lists.each(list) do
-    if not clients.isDead(id) then return id, request end
+    step = step + 1
+    if not budget.allows(step) or not clients.isDead(id) then return end
     holders.remove(id, request)
   end
 end
@@ -32,11 +35,11 @@ end
 -- the queue and wakes, rather than miss a signal.
 -- The replies are those of acquire.
 function conditions.park(id, command)
-  if not hash.get(id) and not (command.owner and memory.wasWithdrawn(id)) then
+  if not holders.resolve(id) and not (command.owner and memory.wasWithdrawn(id)) then
     local clash = kinds.claim(command)
     if clash then return clash end
     local list = format.CONDITION .. command.condition
-    skipDead(list)
+    removeDead(list)
     queue.add(list, id, command)
   end
   return verbs.acquire(id, command)
@@ -45,7 +48,7 @@ end
 -- Moves a parked request to the queue, because its wait has timed out or was aborted.
 -- ok | gone, if a signal came first
 function conditions.wake(id, command)
-  local request = hash.get(id)
+  local request = holders.resolve(id) and hash.get(id)
   if request and request.list == format.CONDITION .. command.condition then
     request.unsignalled = true
     moveToQueue(id, request)
@@ -56,14 +59,23 @@ function conditions.wake(id, command)
 end
 
 -- Moves the first live request to the queue, or with `command.all` every one.
--- ok
+-- ok | late, if the call's budget ran out: the repeat goes on from there
 conditions.signal = once.verb(function(command)
-  repeat
-    local id, request = skipDead(format.CONDITION .. command.condition)
-    if id then moveToQueue(id, request) end
-  until not (id and command.all)
+  local reply, step = 'ok', 0
+  for id, request in lists.each(format.CONDITION .. command.condition) do
+    step = step + 1
+    if not budget.allows(step) then
+      reply = 'late'
+      break
+    elseif clients.isDead(id) then
+      holders.remove(id, request)
+    else
+      moveToQueue(id, request)
+      if not command.all then break end
+    end
+  end
   queue.grant()
-  return 'ok'
+  return reply
 end)
 
 return conditions

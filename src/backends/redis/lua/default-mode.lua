@@ -13,6 +13,9 @@ local function doNothing() end
 -- open()  The lock's hash has been read. Returns true if the holders have lost the lock elsewhere.
 mode.open = doNothing
 
+-- holdersEvicted()  The last of those holders is gone. Until then `open` must return true, and `save` is not called.
+mode.holdersEvicted = doNothing
+
 -- beforeCommand(command)
 mode.beforeCommand = doNothing
 

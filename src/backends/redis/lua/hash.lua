@@ -49,6 +49,11 @@ function hash.edit(field)
   return hash.put(field, hash.get(field))
 end
 
+-- A computed number goes to Redis as text, here and elsewhere: Redis 7.2.0 to 7.2.4 would turn 100000000 into 1e+8.
+function hash.expire(key, ttl)
+  redis.call('PEXPIRE', key, string.format('%d', ttl))
+end
+
 local function callInChunks(name, arguments)
   for first = 1, #arguments, MOST_ARGUMENTS do
     redis.call(name, hash.key, unpack(arguments, first, math.min(first + MOST_ARGUMENTS - 1, #arguments)))

@@ -1,6 +1,7 @@
 -- Gives who holds the lock, and until when.
 -- `state.earliest` and `state.latest` bound the holders' expiries, so that no command has to visit them all.
 
+local budget = require('redis.budget')
 local call = require('redis.call')
 local clients = require('redis.clients')
 local format = require('redis.format')
@@ -37,7 +38,7 @@ function holders.renew(id, lease, fenced)
   end
   holder.expiry = math.max(holder.expiry, call.now + lease)
   state.latest = math.max(state.latest, holder.expiry)
-  if state.used == holder.weight then state.earliest = holder.expiry end
+  if state.used == holder.weight then state.earliest, state.sweep = holder.expiry, nil end
   if fenced and not holder.token then holder.token = mode.nextToken() end
 end
 
@@ -56,22 +57,40 @@ function holders.remove(id, request)
   if request.owner then owners.remove(id, request) end
   local state = hash.state
   state.used = state.used - request.weight
-  if state.used == 0 then state.earliest, state.latest = nil, nil end
+  if state.sweep and state.sweep.next == id then state.sweep.next = request.next end
+  if state.used == 0 then state.earliest, state.latest, state.sweep = nil, nil, nil end
   mode.holderRemoved(request)
 end
 
+-- Whether a holder may have lapsed.
+function holders.needSweep()
+  return hash.state.earliest and hash.state.earliest < call.now
+end
+
+-- A sweep that the call cannot finish stays in `state.sweep`, with the next id and what it has found so far.
 function holders.removeLapsed()
-  local state = hash.state
-  if not state.earliest or state.earliest >= call.now then return end
-  local earliest, left = math.huge, 0
-  for id, holder in lists.each(format.HOLDERS) do
+  if not holders.needSweep() then return end
+  local state, step = hash.state, 0
+  local sweep = state.sweep
+  -- Version 0.1.0 does not keep the next id up to date.
+  local resumed = sweep and sweep.next and hash.get(sweep.next)
+  if not resumed or resumed.list ~= format.HOLDERS then sweep = { left = 0 } end
+  state.sweep = nil
+  for id, holder in lists.each(format.HOLDERS, sweep.next) do
+    step = step + 1
+    if not budget.allows(step) then
+      state.sweep, sweep.next = sweep, id
+      return budget.setUnfinished(true)
+    end
     if holder.expiry < call.now then
       holders.remove(id, holder)
     else
-      earliest, left = math.min(earliest, holder.expiry), left + 1
+      sweep.earliest, sweep.left = math.min(sweep.earliest or holder.expiry, holder.expiry), sweep.left + 1
     end
   end
-  if left > 0 then state.earliest = math.max(earliest, call.now + math.floor(left / SWEEP_RATE)) end
+  if sweep.left > 0 and state.used > 0 then
+    state.earliest = math.max(sweep.earliest, call.now + math.floor(sweep.left / SWEEP_RATE))
+  end
 end
 
 -- Returns the record of `id` and that id. For a sharer it returns the holder's record and id instead.
@@ -87,7 +106,7 @@ end
 
 -- The ms until a holder may lapse, when the head of the queue should check in.
 function holders.untilNextExpiry()
-  local wait = hash.state.earliest and hash.state.earliest - call.now + 1 or format.WAITER_TIMEOUT
+  local wait = hash.state.earliest and math.max(hash.state.earliest - call.now, 0) + 1 or format.WAITER_TIMEOUT
   return math.min(wait, mode.untilNextChange() or wait)
 end
 

@@ -3,6 +3,7 @@
 local format = require('redis.format')
 local hash = require('redis.hash')
 local kinds = require('redis.kinds')
+local lists = require('redis.lists')
 local once = require('redis.once')
 local queue = require('redis.queue')
 
@@ -15,13 +16,19 @@ local function setCount(count)
   return 'ok'
 end
 
+-- Those who waited for the last count must all have passed before the latch shuts again.
+local function shut(count)
+  queue.grant()
+  return lists.first(format.QUEUE) and 'late' or setCount(count)
+end
+
 -- Sets the count to `command.set`, clears it with `command.clear`, or else counts down.
--- ok | gone, if there was nothing to do
+-- ok | gone, if there was nothing to do | late
 latch.count = once.verb(function(command)
   local clash = kinds.claim(command)
   if clash then return clash end
   local count = hash.state.count
-  if command.set then return count and 'gone' or setCount(command.set) end
+  if command.set then return count and 'gone' or shut(command.set) end
   if not count then return 'gone' end
   return setCount(not command.clear and count > 1 and count - 1 or nil)
 end)

@@ -39,8 +39,8 @@ function lists.unlink(id, record)
 end
 
 -- Iterates over ids and records. The current one may be unlinked.
-function lists.each(list)
-  local upcoming = lists.first(list)
+function lists.each(list, firstId)
+  local upcoming = firstId or lists.first(list)
   return function()
     local id = upcoming
     if not id then return end

@@ -1,6 +1,8 @@
 -- Gives the three steps of a command on a lock's hash: open it, run a verb on it, and save it.
 
+local budget = require('redis.budget')
 local call = require('redis.call')
+local caller = require('redis.caller')
 local clients = require('redis.clients')
 local format = require('redis.format')
 local hash = require('redis.hash')
@@ -38,33 +40,49 @@ end
 
 -- Whether the open lock has to be saved, and how it stood when it was opened.
 local changed, formerHead, formerEarliest
+-- Whether it still has holders that have lost it elsewhere. No verb may run until they are gone.
+local evicting
 
 -- `id` is the request of the first command. Raises if the key holds anything but a lock.
 function lock.open(key, id)
   messages.reset()
+  budget.setUnfinished(false)
   local sizeWithoutState = hash.open(key, id, clients.fieldOf(id))
   if sizeWithoutState then
     local soleHolder = require('redis.sole-holder')
     soleHolder.convert(sizeWithoutState)
   end
   changed, formerHead, formerEarliest = false, lists.first(format.QUEUE), hash.state.earliest
-  local holdersHaveLost = mode.open()
-  if not holdersHaveLost then return end
+  evicting = mode.open()
+  if not evicting then return end
   changed = true
+  local step = 0
   for holderId, holder in lists.each(format.HOLDERS) do
+    step = step + 1
+    if not budget.allows(step) then return budget.setUnfinished(true) end
     if holder.expiry >= call.now then owners.notify('evicted', holderId) end
     holders.remove(holderId, holder)
   end
+  evicting = false
+  mode.holdersEvicted()
   queue.grant()
 end
 
 -- Returns the command's reply.
 function lock.run(id, command)
+  if evicting then return 'late' end
   if not verbsByName[command.verb] then addVerbs(command.verb) end
   mode.beforeCommand(command)
-  if command.verb ~= 'inspect' then
-    changed = true
-    holders.removeLapsed()
+  if command.verb == 'inspect' then
+    local reply = verbsByName.inspect(id, command)
+    if reply then return reply end
+  end
+  changed = true
+  holders.removeLapsed()
+  if command.verb == 'inspect' then
+    -- The holders were too many to count in one call, so they are swept as for any other verb.
+    queue.grant()
+    return verbsByName.inspect(id, command) or 'late'
   end
   return verbsByName[command.verb](id, command)
 end
@@ -86,7 +104,7 @@ end
 -- Writes the open lock and sends its messages. The caller's own are added to `callerMessages`.
 function lock.save(callerMessages)
   if not changed then return end
-  local leastTtl = mode.save() or 0
+  local leastTtl = not evicting and mode.save() or 0
   memory.forgetExpired()
   queue.warnHead(formerHead, formerEarliest)
   local ttl = math.max(timeToLive(), leastTtl)
@@ -95,12 +113,16 @@ function lock.save(callerMessages)
   -- This first TTL is never a short one. One that ran out while PEXPIRE set it would delete the key, and the writes
   -- would then remake part of it, with no TTL.
   local firstTtl = ttl > 0 and math.max(ttl, format.WAITER_TIMEOUT) or 0
-  if hash.existed then redis.call('PEXPIRE', hash.key, firstTtl) end
+  if hash.existed then hash.expire(hash.key, firstTtl) end
   if ttl > 0 then
     hash.write()
-    if not hash.existed or ttl < firstTtl then redis.call('PEXPIRE', hash.key, ttl) end
+    if not hash.existed or ttl < firstTtl then hash.expire(hash.key, ttl) end
   end
   messages.send(callerMessages)
+  -- A client releases a grant that it does not know, and that release goes on with the work.
+  if budget.unfinished then
+    callerMessages[#callerMessages + 1] = 'granted ' .. caller.id .. ':more 0 0 ' .. cjson.encode(hash.key)
+  end
 end
 
 return lock

@@ -1,6 +1,7 @@
 -- Gives the list of ids that must not run again, each with the reply for a repeat.
 -- A call is void after `voidAfter`, so an id only has to outlast the copies that are still on their way.
 
+local budget = require('redis.budget')
 local call = require('redis.call')
 local caller = require('redis.caller')
 local format = require('redis.format')
@@ -21,9 +22,12 @@ function memory.wasWithdrawn(id)
   return hash.get(format.WITHDRAWN .. id) ~= false
 end
 
+-- What the call cannot afford is left to later calls, or expires with the key.
 function memory.forgetExpired()
+  local step = 0
   for id, record in lists.each(format.MEMORY) do
-    if record.expiry >= call.now then return end
+    step = step + 1
+    if record.expiry >= call.now or not budget.allows(step) then return end
     lists.unlink(id, record)
     hash.put(id, false)
   end

@@ -32,12 +32,15 @@ function owners.unshare(id, holderId)
   clients.removeRequest(id)
 end
 
+-- The holder whose lapsed sharers were removed last. The clock stands still during a call, so once is enough.
+local swept
+
 function owners.share(id, holderId, expiry)
   local holder = hash.edit(holderId)
-  for sharer in pairs(holder.sharers or {}) do
+  for sharer in pairs(holder ~= swept and holder.sharers or {}) do
     if hash.get(sharer).expiry < call.now then owners.unshare(sharer, holderId) end
   end
-  holder.sharers = holder.sharers or {}
+  swept, holder.sharers = holder, holder.sharers or {}
   holder.sharers[id] = true
   hash.put(id, { shares = holderId, expiry = expiry })
 end

@@ -3,6 +3,7 @@
 -- Nobody starves: nothing overtakes the head, every holder has an expiry, and a dead head is removed.
 -- Readers that stand together in the queue enter together.
 
+local budget = require('redis.budget')
 local call = require('redis.call')
 local clients = require('redis.clients')
 local format = require('redis.format')
@@ -49,15 +50,18 @@ function queue.admitOwner(id, request)
   return false
 end
 
--- Grants all that can be granted. The request `repliedId` learns of its grant from its reply, and any other
--- from a message.
+-- Grants all that can be granted, within the call's budget. The request `repliedId` learns of its grant from its
+-- reply, and any other from a message.
 function queue.grant(repliedId)
   local state = hash.state
   -- An owner that has just been granted the lock may stand next in the queue too, so a full lock is no reason to stop.
   local grantedOwner
+  local step = 0
   while grantedOwner or state.used < state.capacity do
     local id = lists.first(format.QUEUE)
     if not id then return end
+    step = step + 1
+    if not budget.allows(step) then return budget.setUnfinished(true) end
     local request = hash.get(id)
     -- A latch skips nobody: a waiter that is only cut off must find that it has passed, even if a new count is set.
     if state.kind ~= 'latch' and clients.isDead(id) then

@@ -16,7 +16,7 @@ function shortcuts.try(verb, key, id, lease, terms)
   if verb == 'release' then return redis.pcall('HDEL', key, field) == 1 and 'ok' end
   if verb == 'renew' then
     if redis.pcall('HEXISTS', key, field) ~= 1 then return end
-    redis.call('PEXPIRE', key, math.max(lease + 0, redis.call('PTTL', key), 1))
+    redis.call('PEXPIRE', key, string.format('%d', math.max(lease + 0, redis.call('PTTL', key), 1)))
     return 'ok'
   end
   if call.readClock(key) or call.late or redis.pcall('EXISTS', key) ~= 0 then return end

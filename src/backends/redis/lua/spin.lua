@@ -8,7 +8,9 @@ local spin = {}
 -- acquire: granted | found | refused    renew, release, evict: ok | gone    inspect: as in inspect.lua
 function spin.run(key, id, command)
   local verb, value = command.verb, command.owner or 'baton:' .. id
-  if verb == 'acquire' and redis.call('SET', key, value, 'NX', 'PX', command.lease) then return 'granted' end
+  if verb == 'acquire' and redis.call('SET', key, value, 'NX', 'PX', string.format('%d', command.lease)) then
+    return 'granted'
+  end
   local current = redis.call('GET', key)
   local ttl = current and redis.call('PTTL', key)
   if ttl == -1 then error('WRONGTYPE', 0) end
@@ -24,7 +26,7 @@ function spin.run(key, id, command)
   end
   if current ~= value then return verb == 'acquire' and 'refused' or 'gone' end
   if verb == 'acquire' or verb == 'renew' then
-    redis.call('PEXPIRE', key, math.max(command.lease, ttl, 1))
+    redis.call('PEXPIRE', key, string.format('%d', math.max(command.lease, ttl, 1)))
   else
     redis.call('DEL', key)
   end

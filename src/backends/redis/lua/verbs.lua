@@ -1,6 +1,7 @@
 -- Gives the three common verbs. A verb takes a request's id and the command, and returns one line of the reply.
 -- Every verb may run twice, late or out of order.
 
+local budget = require('redis.budget')
 local clients = require('redis.clients')
 local format = require('redis.format')
 local hash = require('redis.hash')
@@ -21,6 +22,7 @@ end
 -- granted [token] | queued <ms to next expiry> <id ahead>   the request is new
 -- found [token]   | waiting <ms to next expiry>             it was known
 -- refused                                                   `command.last` and not granted: it has left the queue
+-- late                                                      `command.last`, and undecided for lack of budget
 function verbs.acquire(id, command)
   local known = holders.resolve(id)
   if known and known.list == format.MEMORY then return known.reply end
@@ -39,15 +41,19 @@ function verbs.acquire(id, command)
     return withToken(known and 'found' or 'granted', request)
   end
   if command.last then
+    local undecided = budget.unfinished
+    -- A request that has waited keeps its place until it is decided.
+    if undecided and known then return 'late' end
     holders.remove(id, request)
     queue.grant()
-    return 'refused'
+    return undecided and 'late' or 'refused'
   end
   if known then
     local wait = request.list == format.QUEUE and holders.untilNextExpiry() or format.WAITER_TIMEOUT
     return string.format('waiting %d', wait)
   end
-  local ahead = lists.first(format.QUEUE) == id and lists.last(format.HOLDERS) or request.prev
+  local ahead = request.prev
+  if lists.first(format.QUEUE) == id then ahead = lists.last(format.HOLDERS) end
   return string.format('queued %d %s', holders.untilNextExpiry(), ahead or '')
 end
 

@@ -13,6 +13,8 @@ local hash = require('redis.hash')
 
 local javaHash = {}
 
+-- By how many ms Java's hash may outlast its holders, and so Java's waiters oversleep.
+javaHash.SLACK = 250
 -- Redisson's default lease.
 local JAVA_LEASE = 30000
 -- Before Redis 7.2 a TTL keeps running during a script, so two readings of one expiry may differ by a few ms.
@@ -75,6 +77,21 @@ function javaHash.open()
   return found
 end
 
+-- While a slot migrates, Redis stops a script at the first key that is missing, and keeps what it has written.
+-- So a change of several steps starts by asking for a key that never exists. A renewal needs no such check.
+function javaHash.refuseIfMigrating()
+  if type(redis.pcall('EXISTS', hash.key, hash.key .. ':none')) == 'number' then return end
+  -- A missing permission raises here, as itself.
+  redis.call('EXISTS', javaHash.key)
+  error('TRYAGAIN The slot is moving', 0)
+end
+
+-- A server that is out of memory lets a script go on once it has written, even if that changed nothing.
+-- So a lock that exists can still be handed on there.
+function javaHash.allowWrites()
+  if hash.existed then redis.call('HDEL', hash.key, '') end
+end
+
 -- A reader has one such key per re-entry, and its lease is their TTL. Java takes a reader without any for dead.
 local function timeoutKey(thread, number)
   return javaHash.tagged .. ':' .. thread .. ':rwlock_timeout:' .. number
@@ -98,6 +115,7 @@ end
 
 -- Takes a holder's field out, and leaves the hash to those who remain.
 function javaHash.remove(field)
+  javaHash.refuseIfMigrating()
   redis.call('HDEL', javaHash.key, field)
   if javaHash.holders then
     javaHash.holders[field] = nil
@@ -106,7 +124,7 @@ function javaHash.remove(field)
   if javaHash.mode == 'read' then
     redis.call('DEL', timeoutKey(field, 1))
     local own = hash.state.recorded and field ~= ownThread and ownTimeLeft() or 0
-    redis.call('PEXPIRE', javaHash.key, math.max(own, (javaHash.readersTimeLeft())))
+    hash.expire(javaHash.key, math.max(own, (javaHash.readersTimeLeft())))
   elseif not javaHash.holders then
     redis.call('DEL', javaHash.key)
   end
@@ -127,16 +145,17 @@ function javaHash.record(layout)
   if not layout then return end
   local ttl = math.max(ownTimeLeft(), layout == 'read' and javaHash.readersTimeLeft() or 0)
   state.ledgerExpiry = call.now + ttl
+  if former == layout and ttl < javaHash.ttlWhenOpened - javaHash.SLACK then javaHash.refuseIfMigrating() end
   -- PEXPIRE comes first for a server that is out of memory, as in redis/lua/lock.lua.
-  redis.call('PEXPIRE', key, ttl)
-  if layout == 'read' then redis.call('SET', timeoutKey(ownThread, 1), 1, 'PX', ownTimeLeft()) end
+  hash.expire(key, ttl)
+  if layout == 'read' then redis.call('SET', timeoutKey(ownThread, 1), 1, 'PX', string.format('%d', ownTimeLeft())) end
   if former == layout then return ttl end
   if layout == 'lock' then
     redis.call('HSET', key, ownFields.lock, 1)
   else
     redis.call('HSET', key, 'mode', layout, ownFields[layout], 1)
   end
-  redis.call('PEXPIRE', key, ttl)
+  hash.expire(key, ttl)
   return ttl
 end
 

@@ -1,6 +1,7 @@
 -- The interface `mode` for locks that are shared with Java's Redisson: it records Baton's holders in Java's hash,
 -- and lets the two sides take turns. redis/lua/default-mode.lua says when each function is called.
 
+local budget = require('redis.budget')
 local call = require('redis.call')
 local format = require('redis.format')
 local hash = require('redis.hash')
@@ -11,8 +12,8 @@ local turns = require('redisson.turns')
 
 local mode = {}
 
--- By how many ms Java's hash may outlast its holders, and so Java's waiters oversleep.
-local SLACK = 250
+-- The most holders that are searched for the latest expiry.
+local MOST_SEARCHED = 256
 -- For how many ms a released lock stays Baton's while it has credit.
 local LINGER = 3
 
@@ -27,10 +28,12 @@ function mode.open()
   hasGranted, isLastTry, wasHeld = false, false, hash.state.used > 0
   local stillRecorded = javaHash.open()
   turns.reviewOffer()
-  if stillRecorded or not hash.state.recorded then return false end
-  -- Java's hash has expired, or Java has forced the lock open.
+  -- Holders that are missing there have lost the lock: Java's hash has expired, or was forced open.
+  return hash.state.recorded ~= nil and not stillRecorded
+end
+
+function mode.holdersEvicted()
   hash.state.recorded = nil
-  return true
 end
 
 function mode.beforeCommand(command)
@@ -46,7 +49,7 @@ function mode.forbids(request)
   if javaHash.holders then
     if javaHash.mode ~= 'read' or request.weight >= format.WHOLE then return true end
     -- Joining Java's readers must not touch data that only looks like a lock.
-    local _, withoutKey = javaHash.readersTimeLeft()
+    local withoutKey = not hasGranted and select(2, javaHash.readersTimeLeft())
     if withoutKey and not javaHash.isThread(withoutKey) then return true end
   end
   -- What is left to decide is whether it is Java's turn.
@@ -62,13 +65,28 @@ function mode.holderAdded()
 end
 
 -- Java's hash expires at `state.latest`, so that bound must not stay far beyond the holders that are left.
+-- `state.loose` says that it may.
 function mode.holderRemoved(removed)
+  local state = hash.state
+  state.loose = state.used > 0 and (state.loose or removed.expiry >= state.latest - javaHash.SLACK) or nil
+end
+
+local function tightenLatest()
   local state, newest = hash.state, lists.last(format.HOLDERS)
-  if not newest or removed.expiry < state.latest - SLACK or hash.get(newest).expiry > state.latest - SLACK then
-    return
+  local enough = newest and state.latest - javaHash.SLACK
+  local latest = newest and hash.get(newest).expiry
+  if newest and latest <= enough then
+    -- Every reader weighs 1. A crowd keeps the loose bound until it has thinned out.
+    if state.used % format.WHOLE > MOST_SEARCHED then return end
+    if budget.isSpent() then return budget.setUnfinished(true) end
+    for _, holder in lists.each(format.HOLDERS) do
+      budget.spend()
+      latest = math.max(latest, holder.expiry)
+      if latest > enough then break end
+    end
+    if latest <= enough then state.latest = latest end
   end
-  state.latest = 0
-  for _, holder in lists.each(format.HOLDERS) do state.latest = math.max(state.latest, holder.expiry) end
+  state.loose = nil
 end
 
 -- Nothing is published when Java's hash expires, nor when a fair waiter takes an offer.
@@ -82,12 +100,14 @@ end
 function mode.nextToken()
   local counter = 'redisson_lock_token:' .. javaHash.tagged
   local token = math.max((redis.call('GET', counter) or 0) + 1, call.time[1] * 1000000 + call.time[2])
+  javaHash.allowWrites()
   redis.call('SET', counter, string.format('%d', token))
   return token
 end
 
 local function layoutOfHolders()
-  if hash.state.used == 0 then return nil end
+  -- Holders that have all lapsed may take several calls to remove.
+  if hash.state.used == 0 or hash.state.latest < call.now then return nil end
   if hash.state.used < format.WHOLE then return 'read' end
   return hash.get(lists.first(format.HOLDERS)).java == 'pair' and 'write' or 'lock'
 end
@@ -98,7 +118,8 @@ local function updateJavaHash()
   if isIdle and former and former ~= 'read' and hash.state.credit and signals.javaWaits() then
     -- A lone task has nobody queued to spend the credit on, so the lock stays Baton's while the task comes back for it.
     -- A Java waiter that is woken now reads the TTL, and sleeps just that long.
-    redis.call('PEXPIRE', javaHash.key, LINGER)
+    javaHash.refuseIfMigrating()
+    hash.expire(javaHash.key, LINGER)
     return signals.wakeJava(former)
   end
   local ttl = javaHash.record(layout)
@@ -106,7 +127,8 @@ local function updateJavaHash()
   local javaHolds = javaHash.holders ~= nil
   if not layout and not javaHolds then turns.makeOffer() end
   -- Java's waiters sleep for the TTL that they last saw.
-  local expiresSooner = (ttl or javaHolds and redis.call('PTTL', javaHash.key) or 0) < javaHash.ttlWhenOpened - SLACK
+  ttl = ttl or javaHolds and redis.call('PTTL', javaHash.key) or 0
+  local expiresSooner = ttl < javaHash.ttlWhenOpened - javaHash.SLACK
   local mayEnter = not javaHolds and former ~= layout and (not layout or layout == 'read')
   if expiresSooner or mayEnter then signals.wakeJava(former) end
 end
@@ -124,6 +146,7 @@ local function updateReservation()
 end
 
 function mode.save()
+  if hash.state.loose then tightenLatest() end
   updateJavaHash()
   updateReservation()
   return (hash.state.offer or hash.state.credit) and 10 * turns.OFFER

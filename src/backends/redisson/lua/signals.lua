@@ -76,20 +76,24 @@ end
 function signals.reserve(behind)
   local queue, timeouts = FAIR_QUEUE .. javaHash.tagged, FAIR_TIMEOUTS .. javaHash.tagged
   local ownThread = caller.settings.owner
-  local score = behind and redis.call('ZSCORE', timeouts, behind) or call.now + format.WAITER_TIMEOUT
+  local score = behind and redis.call('ZSCORE', timeouts, behind)
+    or string.format('%d', call.now + format.WAITER_TIMEOUT)
+  if not hash.state.reserved then javaHash.refuseIfMigrating() end
+  javaHash.allowWrites()
   hash.state.reserved = true
   if redis.call('ZADD', timeouts, score, ownThread) == 0 then return end
   local length = behind and redis.call('LINSERT', queue, 'AFTER', behind, ownThread)
     or redis.call('LPUSH', queue, ownThread)
   -- Java's keys never expire, but if Baton dies there may be no Java client to empty them.
   if length == 1 then
-    redis.call('PEXPIRE', queue, UNUSED_QUEUE_LIFE)
-    redis.call('PEXPIRE', timeouts, UNUSED_QUEUE_LIFE)
+    hash.expire(queue, UNUSED_QUEUE_LIFE)
+    hash.expire(timeouts, UNUSED_QUEUE_LIFE)
   end
 end
 
 function signals.cancelReservation()
   local queue, timeouts = FAIR_QUEUE .. javaHash.tagged, FAIR_TIMEOUTS .. javaHash.tagged
+  javaHash.refuseIfMigrating()
   hash.state.reserved = nil
   if redis.call('ZREM', timeouts, caller.settings.owner) == 0 then return end
   redis.call('LREM', queue, 1, caller.settings.owner)
