@@ -38,6 +38,8 @@ export function clusterSupervisor(socket: Socket): Supervisor {
     if (typeof text !== 'string') return undefined;
     const nodes = text.trim().split('\n').map(readNode);
     const self = nodes.find(({ flags }) => flags.includes('myself'));
+    // A host's proxy may make the list up.
+    if (nodes.length > 1 && nodes.every(({ heardAt }) => heardAt === 0)) return undefined;
     // It takes a majority to mark a node `fail`.
     const replicas = nodes.filter(({ follows, flags }) => follows === self?.id && !flags.includes('fail'));
     const voters = nodes.filter(({ hasSlots }) => hasSlots);
