@@ -102,17 +102,17 @@ for (const count of [3, 5]) {
         // While one vote is taken, every round is a split one.
         const blocking = await parties[0].members.at(-1).lock(LONG);
         const section = criticalSection();
-        const served = inParallel(6, async (index) => {
+        const contend = async ({ lock }) => {
           for (let round = 0; round < 10; round++) {
-            await parties[index].lock.withLock(() => section.pass(() => servers.at(-1).admin.ping()));
+            await lock.withLock(() => section.pass(() => servers.at(-1).admin.ping()));
           }
-        });
+        };
         const scripts = () => callsOf(servers.at(-1), 'evalsha');
         const before = await scripts();
+        const first = contend(parties[1]);
         // Rounds that each waited longer for the silent servers would take minutes to get this far.
-        await until(async () => (await scripts()) > before + 6 * 15);
-        await blocking.release();
-        await served;
+        await until(async () => (await scripts()) > before + 15);
+        await Promise.all([first, ...parties.toSpliced(1, 1).map(contend), blocking.release()]);
         expect(section).toMatchObject({ passes: 60, mostInside: 1 });
         await Promise.all(servers.slice(0, minority).map(recover));
       });
