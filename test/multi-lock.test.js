@@ -222,3 +222,24 @@ test('a try that has the first member outlasts a rival that has only the second'
   await Promise.all([near, far].map((each) => each.close({ grace: 0 })));
   await server.stop();
 });
+
+describe.concurrent('in Redisson mode', () => {
+  test('it waits for its members in the order given, nested ones too', async ({ connect, name }) => {
+    const [client, other] = [connect({ redisson: true }), connect({ redisson: true })];
+    const [a, b, c] = ['a', 'b', 'c'].map((member) => `${name}:${member}`);
+    const hold = await other.getMultiLock(a, b, c).lock();
+    const waiter = client.getMultiLock(client.getMultiLock(c, a), b, c).lock();
+    const waiters = () => Promise.all([a, b, c].map(async (each) => (await other.inspect(each)).waiters.length));
+    await until(async () => (await waiters()).includes(1));
+    expect(await waiters()).toEqual([0, 0, 1]);
+    await hold.release();
+    await (await waiter).release();
+  });
+
+  test("Java's form with a group's name is refused", ({ connect, client }) => {
+    expect(() => connect({ redisson: true }).getMultiLock('group', ['a', 'b'])).toThrow(TypeError);
+    expect(() => connect({ redisson: true }).getMultiLock('group', ['a', 'b'])).toThrow(/another kind of lock/);
+    expect(connect({ redisson: true }).getMultiLock(['a', 'b']).name).toBe('a, b');
+    expect(client.getMultiLock('group', ['a', 'b']).name).toBe('a, b, group');
+  });
+});

@@ -2,6 +2,7 @@ import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
 import type { LockSpec } from '../core/backend.js';
 import type { BaseHold } from '../ownership/hold.js';
 import type { Inside } from '../ownership/lockable.js';
+import type { Monitor } from '../ownership/monitor.js';
 import { describe, quote } from '../support/describe.js';
 import { addTo } from '../support/list.js';
 import { BaseLock, limitLockArguments } from './base-lock.js';
@@ -11,6 +12,11 @@ import { checkMemberCount, GroupLock, listNames, overlap } from './group-lock.js
 import { inRounds } from './rounds.js';
 import { SingleLock } from './single-lock.js';
 import { takeAll } from './take-all.js';
+
+/** For how long a multi-lock that has met a rival leaves out its try for all members at once. */
+const CONTENDED_FOR = 1000;
+/** The names of each client's multi-locks that have. */
+const contended = new WeakMap<Monitor, Set<string>>();
 
 /** Several locks, held all or none. Its members are in name order, without duplicates. */
 export class MultiLock extends GroupLock {
@@ -38,9 +44,14 @@ export class MultiLock extends GroupLock {
   }
 
   acquire(options: AcquireOptions, inside: Inside | undefined, callback: Callback<BaseHold>): Cancellable {
-    return inRounds(this.monitor.scheduler, options, callback, (round) =>
-      takeAll(round, this, this.order, options, inside),
-    );
+    const { monitor, order } = this;
+    // A try takes a free lock even when it is another library's turn, so a stream of tries would starve that.
+    const takesTurns = order !== this.members && options.until > options.startedAt;
+    return inRounds(monitor.scheduler, options, callback, (round) => {
+      if (takesTurns && round.number === 2) this.noteRival();
+      const atOnce = round.number === 1 && !(takesTurns && contended.get(monitor)?.has(this.name));
+      return takeAll(round, this, order, options, inside, atOnce);
+    });
   }
 
   async isLocked(): Promise<boolean> {
@@ -54,6 +65,14 @@ export class MultiLock extends GroupLock {
 
   async forceUnlock(): Promise<boolean> {
     return (await Promise.all(this.members.map((member) => member.forceUnlock()))).includes(true);
+  }
+
+  private noteRival(): void {
+    const { monitor, name } = this;
+    const names = contended.get(monitor) ?? new Set();
+    if (names.has(name)) return;
+    contended.set(monitor, names.add(name));
+    monitor.scheduler.at(monitor.scheduler.now() + CONTENDED_FOR, () => names.delete(name), true);
   }
 }
 

@@ -18,13 +18,14 @@ const SMALLEST_SWEEP = 8;
 /** A member that lapses while the rest are taken is worth another try, but not for ever. */
 const MOST_LAPSED_ROUNDS = 8;
 
-/** One round. */
+/** One round. Only the first may be `atOnce`. */
 export async function takeAll(
   round: Round,
   lock: HoldSource,
   members: readonly Lockable[],
   options: AcquireOptions,
   inside: Inside | undefined,
+  atOnce: boolean,
 ): Promise<BaseHold | undefined> {
   const { scheduler, held } = round;
 
@@ -79,8 +80,8 @@ export async function takeAll(
   };
 
   try {
-    const { number } = round;
-    const hold = await (number === 1 ? takeAtOnce() : takeInOrder(FIRST_PATIENCE * 2 ** (number - 2), options.until));
+    const patience = FIRST_PATIENCE * 2 ** Math.max(round.number - 2, 0);
+    const hold = await (atOnce ? takeAtOnce() : takeInOrder(patience, options.until));
     if (!hold) await NativePromise.all(held.map((part) => part.discard()));
     return hold;
   } catch (error) {
