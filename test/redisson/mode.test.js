@@ -207,7 +207,7 @@ describe('on a Cluster', () => {
 
   test('the documented ACL is enough', async ({ redis: { servers } }) => {
     const sharded = (await hasShardChannels(servers[0])) ? ['+ssubscribe', '+sunsubscribe', '+spublish'] : [];
-    await expectDocumentedAclIsEnough(servers, ['+cluster|slots', '+asking', ...sharded]);
+    await expectDocumentedAclIsEnough(servers, ['+cluster|slots', '+cluster|nodes', '+asking', ...sharded]);
   });
 });
 
