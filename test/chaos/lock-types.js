@@ -67,6 +67,12 @@ export const lockTypes = [
     members: 2,
     open: (client, resources) => ({ lock: client.getMultiLock(resources.map(nameOf)) }),
   },
+  {
+    title: 'sorted multi',
+    crowd: 2,
+    members: 2,
+    open: (client, resources) => ({ lock: client.getMultiLock(resources.map(nameOf).sort()) }),
+  },
   { title: 'fenced', fenced: true, crowd: 20, open: madeBy('getFencedLock') },
   { title: 'fenced fair', fenced: true, ordered: true, open: madeBy('getFairLock', { fenced: true }) },
   { title: 'fenced write', fenced: true, ordered: true, open: writeSide({ fenced: true }) },

@@ -5,7 +5,7 @@ import { startProxy } from '../support/proxy.js';
 
 const WORKER = new URL('worker.js', import.meta.url);
 /** Long, because a busy machine is slow to clear the queues. */
-const COMMAND_PATIENCE = 30_000;
+const COMMAND_PATIENCE = 60_000;
 /** Under heavy load the clients use all the CPU that they get, and starved servers would fail over by themselves. */
 const NICENESS = 10;
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { ask, fieldsOf } from '../support/topologies/members.js';
 import { sleep, until } from '../support/waiting.js';
 import { clock } from './history.js';
-import { DEFAULT_COMMAND_TIMEOUT, NOTICE } from './settings.js';
+import { DEFAULT_COMMAND_TIMEOUT, NOTICE, PAUSE_AFTER_RESTART } from './settings.js';
 
 const ELECTION_TIMEOUT = 30_000;
 const REFUSAL = 2000;
@@ -127,6 +127,8 @@ function minority(title, fail, recover) {
       await Promise.all(victims.map(fail));
       await sleep(2 * BEYOND_NOTICE);
       await Promise.all(victims.map(recover));
+      // A server that has just started gives no grants, so with the next victim a majority would be out.
+      await sleep(PAUSE_AFTER_RESTART + NOTICE);
     },
   };
 }

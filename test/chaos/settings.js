@@ -40,12 +40,13 @@ export const [SHARED, FRESH, DESERTED] = DEFAULT_RESOURCES;
 export const defaultSeatOf = (resource) => 100 + resource;
 export const DEFAULT_PREFIX = 'default-';
 
-/** Under heavy load each seat has one task for each of these, so nearly every grant there changes hands. */
-export const RELAYS = Array.from({ length: 48 }, (_, index) => DESERTED + 1 + index);
+/** Under heavy load a pair of seats has one task each for one of these, so nearly every grant there changes hands. */
+export const RELAYS = Array.from({ length: 240 }, (_, index) => DESERTED + 1 + index);
 
 /** The seats whose faults can leave `resource` idle. */
 export function seatsAt(resource) {
   if (DEFAULT_RESOURCES.includes(resource)) return [defaultSeatOf(resource)];
+  if (resource >= RELAYS[0]) return TABLES[1 + (resource % (TABLES.length - 1))];
   return TABLES[Math.floor(resource / NAMES_PER_TABLE)] ?? SEATS;
 }
 

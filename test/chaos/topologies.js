@@ -54,7 +54,8 @@ export const topologies = Object.fromEntries(
     redisson: {
       ...cluster(1, [LEAVE_SLOT, MOVE_SLOT], { waitsForSlots: true }),
       options: { redisson: true },
-      types: ORDINARY_TYPES.filter(({ resource }) => resource !== SEMAPHORE && resource !== SPIN),
+      // This mode does not sort a multi-lock's members, and callers that differ in order block each other.
+      types: ORDINARY_TYPES.filter(({ title, resource }) => title !== 'multi' && ![SEMAPHORE, SPIN].includes(resource)),
       without: ['latches'],
     },
     standalone: { faults: [FLUSH_SCRIPTS, ATTACH_REPLICA, REFUSE_SAVE, DEMAND_REPLICAS], deserts: true, start: lone },

@@ -10,7 +10,8 @@ export class Waits {
   /** What each wait is for and since when. A latch has no resource. */
   #open = new Map();
   #count = 0;
-  #calm = false;
+  /** The faults are over. */
+  isCalm = false;
 
   constructor(history, seat) {
     Object.assign(this, { history, seat });
@@ -23,19 +24,19 @@ export class Waits {
   open(type, resource) {
     const mark = ++this.#count;
     this.#open.set(mark, { type, resource, from: clock() });
-    if (this.#calm) this.#recordOpen(mark);
+    if (this.isCalm) this.#recordOpen(mark);
     return mark;
   }
 
   close(mark, served) {
     this.#recordLength(this.#open.get(mark));
     this.#open.delete(mark);
-    if (this.#calm && served) this.history.write(SERVED, { seat: this.seat, to: clock(), mark });
+    if (this.isCalm && served) this.history.write(SERVED, { seat: this.seat, to: clock(), mark });
   }
 
   /** Resolves once the waits that are open now have ended. The load goes on, so starvation would show. */
   async outlast() {
-    this.#calm = true;
+    this.isCalm = true;
     const open = [...this.#open.keys()];
     for (const mark of open) this.#recordOpen(mark);
     while (open.some((mark) => this.#open.has(mark))) await sleep(PROBE_PERIOD);

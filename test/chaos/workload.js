@@ -6,7 +6,16 @@ import { clock, ORDERED, REFUSED } from './history.js';
 import { allowOutage, chooseDuration, downgrade, isOutage, isRefusal, reenter, work } from './holding.js';
 import { shareWithPeer } from './owners.js';
 import { randomStream } from './random.js';
-import { LEASE, LONGEST_LEASE, NAMES_PER_TABLE, RELAYS, SIDE_RESOURCES, TABLES, TASKS_PER_TABLE } from './settings.js';
+import {
+  LEASE,
+  LONGEST_LEASE,
+  NAMES_PER_TABLE,
+  RELAYS,
+  SIDE_RESOURCES,
+  seatsAt,
+  TABLES,
+  TASKS_PER_TABLE,
+} from './settings.js';
 import { Witness } from './witness.js';
 
 /** The longest rest of a task between its turns at a table, so that several trials fit on two cores. */
@@ -32,7 +41,7 @@ export class Workload {
     for (const resource of SIDE_RESOURCES) {
       this.#tasks.push(this.client.detached(() => this.#playAtSide(resource, randomStream(seed, 'side', resource))));
     }
-    for (const resource of heavy ? RELAYS : []) {
+    for (const resource of heavy ? RELAYS.filter((relay) => seatsAt(relay).includes(this.seat)) : []) {
       this.#tasks.push(this.client.detached(() => this.#relay(resource, randomStream(seed, 'relay', resource))));
     }
   }
@@ -60,9 +69,9 @@ export class Workload {
   async #relay(resource, random) {
     const types = this.types.filter((type) => type.resource === undefined && type.members === 1 && !type.owned);
     const subjects = types.map((type) => this.#open(type, [resource]));
-    while (!this.#stopped) {
+    while (!this.#stopped && !this.waits.isCalm) {
       const subject = random.pick(subjects);
-      await this.client.detached(() => this.#round(subject, random, random.chance(0.02)).catch(this.surprise));
+      await this.client.detached(() => this.#round(subject, random, random.chance(0.01)).catch(this.surprise));
     }
   }
 

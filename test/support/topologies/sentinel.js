@@ -94,7 +94,12 @@ function operate(servers, sentinels) {
     async failover() {
       const old = await primary();
       const sentinel = sentinels.find(({ isUp }) => isUp);
-      await eventually(async () => (await primary()) !== old || ask(sentinel, 'SENTINEL', 'FAILOVER', NAME));
+      await eventually(async () => {
+        const { port, flags } = toObject(await ask(sentinel, 'SENTINEL', 'MASTER', NAME));
+        if (port && Number(port) !== old.port) return true;
+        // A failover that took too long is given up, and has to be asked for again.
+        if (flags === 'master') await ask(sentinel, 'SENTINEL', 'FAILOVER', NAME);
+      });
       return successorOf(old);
     },
     /** Needs every server to be up. */
