@@ -116,8 +116,13 @@ describe.concurrent('the pause ends in time, and renewed holds survive,', { time
     const holds = await each(contests(client, client, `${name}/held`), ({ lock }) => lock.lock());
     await lose();
     const locking = watch(lockEveryType(client, open(target), name));
+    const latecomer = sleep(longest / 2).then(() =>
+      open(target)
+        .getLock(`${name}/late`)
+        .withLock(() => {}),
+    );
     const extending = each(holds, (hold) => until(() => hold.extend(60_000).then(() => true, retried), 30_000));
-    expect(await durationOf(locking.done)).toBeLessThan(longest);
+    expect(await durationOf(Promise.all([locking.done, latecomer]))).toBeLessThan(longest);
     await Promise.all([locking.done, extending]);
     expect(holds.map((hold) => hold.isValid())).not.toContain(false);
   }

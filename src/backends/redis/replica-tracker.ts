@@ -1,4 +1,5 @@
 import { NEVER, now } from '../../support/time.js';
+import { type Announcement, channelOf, findAnnouncement } from './announcements.js';
 import { REROUTED } from './failures.js';
 import { type Info, replicasIn } from './info.js';
 import type { Socket } from './socket.js';
@@ -10,8 +11,6 @@ const MEMORY = 12_000;
 const IN_STEP = 1500;
 /** How often the server's name is looked up again while a replica is missing, if nobody can say why it is. */
 const LOOK_PERIOD = 3000;
-/** The numbers of replicas that one client can tell another of. */
-const ANNOUNCED = [1, 2, 3, 4, 5];
 
 /** How many replicas must confirm a grant. */
 export type ReplicaSetting = number | 'auto';
@@ -20,9 +19,6 @@ export type ReplicaSetting = number | 'auto';
  * Decides how many replicas must confirm a grant: all that a failover could promote, because the others go on
  * confirming for the old primary. One that goes missing may have been promoted, so it is counted until the
  * supervisor says otherwise, or for `MEMORY` if there is none.
- *
- * Redis does not say that it had a replica a moment ago. So a client that has seen some subscribes to a channel
- * named for their number, and a newcomer looks for such subscribers. That needs no key.
  */
 export class ReplicaTracker {
   required: number;
@@ -30,12 +26,14 @@ export class ReplicaTracker {
   announcement: string | undefined = undefined;
   /** For each number of replicas, when that many were last in step. */
   private readonly seenAt = new Map<number, number>();
-  /** How many the other clients or the supervisor spoke of when this one came. */
-  private reported = { count: 0, at: 0, bySupervisor: false };
+  /** How many the other clients or the supervisor spoke of when this one came, and since when they are missing. */
+  private reported = { count: 0, at: 0, expected: 0 };
   private primary = '';
   /** The primary's offset at the last two readings. A replica that has not reached the older one is not in step. */
   private offsets = [0, 0];
   private readAt = 0;
+  /** The server's clock less this client's. NaN if INFO does not tell. */
+  private clockOffset = Number.NaN;
   private connectedAt = 0;
   private isNewcomer = true;
   /** Replicas of a stream that is still empty, which nothing tells from ones that are loading. */
@@ -69,6 +67,7 @@ export class ReplicaTracker {
     }
     this.primary = primary;
     this.readAt = time;
+    this.clockOffset = Number(info.server_time_usec) / 1000 - time;
     this.offsets = [newer, Number(info.master_repl_offset ?? 0)];
     this.untried = info.master_repl_offset === '0' ? replicas.length : 0;
     this.decide();
@@ -84,6 +83,7 @@ export class ReplicaTracker {
   connected(canWait: boolean): void {
     this.canWait = canWait;
     this.connectedAt = now();
+    this.decide();
   }
 
   /** Whether WAIT may count the replicas. Before a connection's first write it would count silent ones too. */
@@ -93,33 +93,38 @@ export class ReplicaTracker {
 
   /** Asks others about replicas that are missing, and forgets those that it may. Throws to have a new connection made. */
   async review(info: Info): Promise<void> {
-    const { isNewcomer } = this;
-    if (this.setting === 'auto' && this.canWait && (isNewcomer || this.required > this.inStep)) {
-      // A server without a backlog has had no replica for a long time.
-      const mayHaveHad = isNewcomer ? info.repl_backlog_active !== '0' : this.reported.count > 0;
-      const [verdict, announced] = await Promise.all([
-        info.run_id === undefined ? undefined : this.supervisor?.(info, this.inStep),
-        mayHaveHad ? this.askOthers() : 0,
-      ]);
-      const time = now();
-      const expected = verdict?.expected ?? 0;
-      if (isNewcomer) this.reported = { count: Math.max(announced, expected), at: time, bySupervisor: expected > 0 };
-      else if (!this.reported.bySupervisor) this.reported.count = Math.min(this.reported.count, announced);
-      this.isNewcomer = false;
+    const { isNewcomer, socket } = this;
+    if (this.setting !== 'auto' || !this.canWait || !(isNewcomer || this.required > this.inStep)) return;
+    // A server without a backlog has had no replica for a long time.
+    const asksOthers = isNewcomer ? info.repl_backlog_active !== '0' : this.reported.count > 0;
+    const [verdict, announced] = await Promise.all([
+      info.run_id === undefined ? undefined : this.supervisor?.(info, this.inStep),
+      asksOthers ? findAnnouncement(socket, this.base, this.serverSecond(now())) : undefined,
+    ]);
+    const time = now();
+    const replicas = replicasIn(info);
+    const loading = replicas.filter(({ offset }) => offset === 0).length;
+    if (isNewcomer) this.reported = { count: NEVER, at: time, expected: verdict?.expected ?? 0 };
+    this.isNewcomer = false;
+    this.hear(announced, replicas.length - loading);
+    if (verdict) this.forget(Math.max(verdict.promotable - loading, this.inStep), verdict.settled ? time : -NEVER);
+    // Without a supervisor, only a new connection shows that the name still leads to this server.
+    else this.forget(NEVER, this.connectedAt);
 
-      const loading = replicasIn(info).filter(({ offset }) => offset === 0).length;
-      if (verdict) this.forget(Math.max(verdict.promotable - loading, this.inStep), verdict.settled ? time : -NEVER);
-      // Without a supervisor, only a new connection shows that the name still leads to this server.
-      else this.forget(NEVER, this.connectedAt);
-      const missingSince = Math.max(
-        this.seenAt.get(this.required) ?? -NEVER,
-        this.reported.count ? this.reported.at : -NEVER,
-      );
-      const looksAgain =
-        time - this.connectedAt > LOOK_PERIOD ? (verdict?.deposed ?? true) : !verdict && time - missingSince > MEMORY;
-      if (this.required > this.inStep && looksAgain) throw REROUTED;
+    const { count, at } = this.reported;
+    const isOverdue = time - Math.max(this.seenAt.get(this.required) ?? -NEVER, count ? at : -NEVER) > MEMORY;
+    const looksAgain = time - this.connectedAt > LOOK_PERIOD ? (verdict?.deposed ?? true) : !verdict && isOverdue;
+    if (this.required > this.inStep && looksAgain) throw REROUTED;
+  }
+
+  /** What others report can only shrink, or grow older. Of the `listed` replicas, INFO is the better witness. */
+  private hear(announced: Announcement | undefined, listed: number): void {
+    const { reported } = this;
+    const count = Math.min(reported.count, Math.max(announced?.count ?? 0, reported.expected));
+    reported.count = count > listed ? count : 0;
+    if (announced?.lastSeen && announced.count >= count) {
+      reported.at = Math.min(reported.at, (announced.lastSeen + 1) * 1000 - this.clockOffset);
     }
-    this.decide();
   }
 
   /** How many were in step at the last reading, or have been since. */
@@ -141,16 +146,15 @@ export class ReplicaTracker {
     if (this.setting !== 'auto') return;
     const seen = this.canWait ? Math.max(0, ...this.seenAt.keys()) : 0;
     this.required = this.canWait ? Math.max(seen, this.untried, this.reported.count) : 0;
-    this.announcement = seen > 0 ? this.channelFor(Math.min(seen, ANNOUNCED.length)) : undefined;
+    const lastSeen = seen > this.inStep ? this.serverSecond(this.seenAt.get(seen) as number) : undefined;
+    this.announcement = seen > 0 ? channelOf(this.base, { count: seen, lastSeen }) : undefined;
   }
 
-  private async askOthers(): Promise<number> {
-    const channels = ANNOUNCED.map((count) => this.channelFor(count));
-    const counts = (await this.socket.askIfAllowed('pubsub', 'numsub', ...channels)) as unknown[] | undefined;
-    return ANNOUNCED.findLast((count) => counts?.[2 * count - 1]) ?? 0;
+  private serverSecond(time: number): number {
+    return Math.floor((time + this.clockOffset) / 1000);
   }
 
-  private channelFor(count: number): string {
-    return `${this.channelPrefix}replicas:${this.primary}:${count}`;
+  private get base(): string {
+    return `${this.channelPrefix}replicas:${this.primary}`;
   }
 }

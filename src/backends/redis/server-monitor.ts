@@ -49,7 +49,7 @@ export class ServerMonitor {
     private readonly ready: () => void,
   ) {
     const ofCluster = isClusterNode ? clusterSupervisor(socket) : undefined;
-    const supervisor = options.sentinels ? sentinelSupervisor(options, settings.commandTimeout / 2) : ofCluster;
+    const supervisor = options.sentinels ? sentinelSupervisor(socket, options, settings.commandTimeout / 2) : ofCluster;
     this.tracker = new ReplicaTracker(socket, settings.replicas, settings.channelPrefix, supervisor);
   }
 

@@ -71,11 +71,14 @@ interface View {
 }
 
 /** It asks all that are listed, because only the one that leads a failover knows of it at first. */
-export function sentinelSupervisor(options: RedisOptions, silenceLimit: number): Supervisor {
+export function sentinelSupervisor(socket: Socket, options: RedisOptions, silenceLimit: number): Supervisor {
   return async ({ run_id }, attached) => {
     const views = sentinelsOf(options).map((sentinel) => viewOf(sentinel, options.name ?? '', silenceLimit));
+    // Right after a failover a Sentinel knows its servers only by address.
+    const isOurs = ({ runid, ip, port }: Instance): boolean =>
+      runid ? runid === run_id : `${ip}:${port}` === socket.peer;
     try {
-      return judge(await quorum(views, 1, (finish) => systemClock.setTimer(finish, LINGER)), run_id, attached);
+      return judge(await quorum(views, 1, (finish) => systemClock.setTimer(finish, LINGER)), isOurs, attached);
     } catch (error) {
       return isPermanent(error as Error) ? undefined : UNKNOWN;
     }
@@ -96,10 +99,9 @@ function readInstance(reply: unknown): Instance {
   return Object.fromEntries(words.flatMap((word, at) => (at % 2 ? [] : [[word, words[at + 1]]]))) as Instance;
 }
 
-function judge(all: readonly View[], runId: string | undefined, attached: number): Verdict {
+function judge(all: readonly View[], isOurs: (server: Instance) => boolean, attached: number): Verdict {
   const epochOf = ({ primary }: View): number => Number(primary['config-epoch']);
   const views = all.filter((view) => all.every((other) => epochOf(other) <= epochOf(view)));
-  const isOurs = ({ runid }: Instance): boolean => runid === runId;
   const listed = views.flatMap(({ replicas }) => replicas.filter(isOurs));
   // The leader names the old primary until it has pointed every replica at the new one.
   if (listed.some(({ flags }) => flags.includes('promoted'))) return { ...UNKNOWN, settled: true };
