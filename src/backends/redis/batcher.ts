@@ -34,7 +34,7 @@ export class Batcher {
   readonly connection: Connection;
   readonly #settings: BatcherSettings;
   readonly #outbox = new List<RedisDelivery>();
-  /** Acquires that wait until the holders whom a new server has forgotten have been told. */
+  /** All but renewals wait, in order, until the holders whom a new server has forgotten have been told. */
   readonly #heldBack = new List<RedisDelivery>();
   /** Whether one call may not span slots: on Cluster, and behind a proxy that has said so. */
   #keepsToSlots: boolean;
@@ -72,7 +72,7 @@ export class Batcher {
     if (!session) {
       delivery.setback ??= failure;
       socket.start();
-    } else if (this.connection.server.holdingBack && delivery.mayGrant) {
+    } else if (this.connection.server.holdingBack && delivery.command.verb !== 'renew') {
       this.#heldBack.push(delivery);
     } else if (subscriber.refusal && delivery.command.listens && /channel/.test(subscriber.refusal.message)) {
       this.#failForChannels(delivery);

@@ -63,14 +63,10 @@ export class RedisDelivery extends ListNode<RedisDelivery> implements Delivery {
     return this.knownSlot;
   }
 
-  get mayGrant(): boolean {
-    return this.command.terms.includes('"verb":"acquire"');
-  }
-
   /** Whether it ends a request, and could end no other if it ran again. A spin lock's owner may hold that anew. */
   get mayRepeatRelease(): boolean {
-    const { terms, plain } = this.command;
-    return /"verb":"(?:release|evict)"/.test(terms) && !(plain && this.sender.spec.owner !== undefined);
+    const { verb, plain } = this.command;
+    return (verb === 'release' || verb === 'evict') && !(plain && this.sender.spec.owner !== undefined);
   }
 
   /** The same command, with nobody waiting for it. */

@@ -2,6 +2,7 @@ import type { Command, LockSpec } from '../../core/backend.js';
 
 /** A verb and its terms, as a run of batch.lua begins. */
 export interface EncodedCommand {
+  readonly verb: string;
   /** The verb again, if the script may try its shortcut for an uncontended lock. */
   readonly shortcut: string;
   readonly lease: string;
@@ -30,6 +31,7 @@ export function encodeTerms(terms: Terms, lease = 0, shortcut = false, ifDoubted
   const { verb, kind } = terms;
   const once = verb === 'count' || verb === 'signal';
   return {
+    verb,
     shortcut: shortcut ? verb : '',
     lease: String(lease),
     terms: JSON.stringify(terms),

@@ -2,13 +2,9 @@
 
 local server = {}
 
--- ping: ok    info: ok 0 <JSON string>    scan: ok 0 <JSON array of the next cursor and the keys>
+-- ping: ok    scan: ok 0 <JSON array of the next cursor and the keys>
 function server.run(command)
   if command.verb == 'ping' then return 'ok' end
-  if command.verb == 'info' then
-    local info = redis.pcall('INFO')
-    return 'ok 0 ' .. cjson.encode(type(info) == 'string' and info or '')
-  end
   local page = redis.call('SCAN', command.cursor, 'MATCH', command.pattern, 'COUNT', 1000, 'TYPE', 'hash')
   return 'ok 0 ' .. cjson.encode({ page[1], unpack(page[2]) })
 end
