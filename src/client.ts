@@ -228,8 +228,8 @@ limitArguments(
 /**
  * Creates a client. It returns at once and connects on first use.
  *
- * @param target A `redis://`, `rediss://` or `redis+sentinel://` URL, ioredis options, or your own ioredis client,
- *   whose settings are copied. Any node of a Cluster will do, or an array of them. Default: `REDIS_URL`, else localhost.
+ * @param target A `redis://`, `rediss://` or `redis+sentinel://` URL, or the options or client of ioredis or
+ *   node-redis, whose settings are copied. Any node of a Cluster will do, or an array of them. Default: `REDIS_URL`, else localhost.
  */
 export function createClient(target?: Target, options?: ClientOptions): Client;
 export function createClient(target?: Target, options?: ClientOptions, ...surplus: unknown[]): Client {

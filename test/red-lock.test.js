@@ -259,6 +259,22 @@ describe.concurrent('a split vote', () => {
 });
 
 describe.concurrent('re-entry', () => {
+  test('is not refused because the members that it has are slower than those that it lacks', async ({
+    start,
+    own,
+    open,
+  }) => {
+    const { servers, join } = await start(3);
+    const slow = await own(startProxy(servers[0].port));
+    await join().members[2].lock();
+    const clients = [slow, servers[1], servers[2]].map(({ url }) => open(url));
+    const lock = clients[0].getRedLock(clients.map((client) => client.getLock(NAME)));
+    const hold = await lock.lock();
+    slow.delay(200);
+    // A longer lease takes a round trip.
+    expect(await hold.run(() => lock.withLock(() => 're-entered', { wait: 0, lease: LONG }))).toBe('re-entered');
+  });
+
   test('is counted, and works with a server down', async ({ start }) => {
     const { servers, join } = await start(3);
     const [{ lock, clients, members }, { lock: rival }] = [join(PATIENT), join(PATIENT)];

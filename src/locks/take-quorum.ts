@@ -76,7 +76,8 @@ export function takeQuorum(
       else if ('error' in outcome) errors.push(outcome.error);
       else refusals++;
       if (held.length >= needed) held = held.filter(stands);
-      const majorityAnswered = held.length + refusals >= needed;
+      // A re-entry is sure of its own members, however slow they are.
+      const majorityAnswered = held.length + refusals >= (inside?.size ? members.length - errors.length : needed);
       if (held.length >= needed) {
         if (timeUp) scheduler.clear(timeUp);
         won = new GroupHold(lock, held, needed, requests);

@@ -9,8 +9,8 @@ import { GRANTED, type Line, OK, parseLine, tookEffect } from './decode.js';
 import type { RedisDelivery, RedisSession } from './delivery.js';
 import { clashError, evictionError, outageError, REROUTED, Refusal, refusalOfEach, spansSlots } from './failures.js';
 
-/** Enough to keep Redis busy, and few enough that their replies never hold the event loop for long. */
-const MOST_IN_FLIGHT = 2048;
+/** Enough to keep up when each turn of the event loop is slow, and few enough that their replies do not hold it for long. */
+const MOST_IN_FLIGHT = 16_384;
 /** A connection that is being made gets this long before an urgent command starts another. */
 const CONNECT_PATIENCE = 500;
 
