@@ -7,6 +7,8 @@ import { COMMAND_TIMEOUT, KEYS, NOTICE } from './settings.js';
 /** One client takes all the faults for this long. The others' locks have no excuse to be idle meanwhile. */
 const SPELL = 5000;
 const REST = 300;
+/** A long run has faults to spare, and each kill costs it a client that has warmed up. */
+const LONG_RUN_REST = 3500;
 
 /** Strikes clients and servers side by side. One server fault has healed before the next begins. */
 export class Nemesis {
@@ -17,8 +19,8 @@ export class Nemesis {
   #serversDone = false;
 
   /** `keeper`, if there is one, holds locks through each server fault. */
-  constructor({ redis, serverFaults, seats, keeper, history, seed }) {
-    Object.assign(this, { redis, serverFaults, seats, keeper, history, seed });
+  constructor({ redis, serverFaults, calm, long, seats, keeper, history, seed }) {
+    Object.assign(this, { redis, serverFaults, calm, long, seats, keeper, history, seed });
   }
 
   /** Resolves once each of `serverFaults` and each kind of client fault has struck, and all has healed. */
@@ -43,7 +45,7 @@ export class Nemesis {
         this.#record(fault, seat.number, from, `client ${seat.number}`);
         // A new client starts whatever state the servers are in.
         await seat.fill();
-        await sleep(random.between(10, 2 * REST));
+        await sleep(random.between(10, this.long ? LONG_RUN_REST : 2 * REST));
       }
     }
   }
@@ -54,7 +56,7 @@ export class Nemesis {
     for (const _ of this.serverFaults) {
       const fault = nextFault();
       // A client learns within a second that a replica is back, and cannot wait for it before that.
-      await sleep(fault.isFailover ? NOTICE : REST);
+      await sleep(Math.max(this.calm, fault.isFailover ? NOTICE : REST));
       const strike = () => this.#strikeServer(fault, random);
       await (this.keeper ? this.keeper.keepLocksThrough(fault.title, strike) : strike());
     }

@@ -47,7 +47,7 @@ export class Seat {
   async #start() {
     const life = this.#lives++;
     const child = fork(WORKER, [JSON.stringify({ ...this.#setup, life })], { execArgv: [] });
-    if (this.#setup.heavy) setPriority(child.pid, NICENESS);
+    if (this.#setup.relays > 0) setPriority(child.pid, NICENESS);
     this.#child = child;
     child.on('message', ({ surprise, done, request, answer }) => {
       if (surprise) this.#report(surprise);

@@ -17,7 +17,7 @@ import {
   PLANNED_FAILOVER,
   REFUSE_SAVE,
 } from './server-faults.js';
-import { SEMAPHORE, SPIN } from './settings.js';
+import { RELAYS, SEMAPHORE, SPIN } from './settings.js';
 
 const ORDINARY_TYPES = lockTypes.filter(({ independent }) => !independent);
 const FAILOVER_FAULTS = [FLUSH_SCRIPTS, PLANNED_FAILOVER, KILL_PRIMARY, FREEZE_PRIMARY, FREEZE_REPLICA, KILL_REPLICA];
@@ -29,6 +29,7 @@ const CLUSTER_FAULTS = [...FAILOVER_FAULTS, MOVE_SLOT, MOVE_SLOT, MOVE_SLOT, LEA
  * Slowest first, so that trials which run side by side end together. A row has:
  * - `faults`, and `short`, the share of them that a short run makes;
  * - `types`, the lock types that play, `options` for the clients, and `without`, the checks that do not apply;
+ * - for a long run, `relays`, fewer where each call costs more, and `calm`, the time to add before each server fault;
  * - `deserts`, if a default client is to vanish from a queue;
  * - `start()`, which resolves to the running topology.
  *
@@ -58,7 +59,12 @@ export const topologies = Object.fromEntries(
       types: ORDINARY_TYPES.filter(({ title, resource }) => title !== 'multi' && ![SEMAPHORE, SPIN].includes(resource)),
       without: ['latches'],
     },
-    standalone: { faults: [FLUSH_SCRIPTS, ATTACH_REPLICA, REFUSE_SAVE, DEMAND_REPLICAS], deserts: true, start: lone },
+    standalone: {
+      faults: [FLUSH_SCRIPTS, ATTACH_REPLICA, REFUSE_SAVE, DEMAND_REPLICAS],
+      deserts: true,
+      calm: 15_000,
+      start: lone,
+    },
     // A latch that the server has lost is open, and a named owner's two clients disagree until both are told.
     forgetful: {
       faults: [EVICT, FLUSH_ALL, RESTART],
@@ -68,7 +74,10 @@ export const topologies = Object.fromEntries(
     },
     'redlock-3': independent(3, [KILL_MINORITY]),
     'redlock-5': independent(5, [FREEZE_MINORITY]),
-  }).map(([name, row]) => [name, { types: ORDINARY_TYPES, short: row.faults, without: [], ...row }]),
+  }).map(([name, row]) => [
+    name,
+    { types: ORDINARY_TYPES, relays: RELAYS.length, calm: 0, short: row.faults, without: [], ...row },
+  ]),
 );
 
 async function lone() {
@@ -87,6 +96,8 @@ function oneAddress(server) {
 function sentinel(replicas, short) {
   return {
     faults: SENTINEL_FAULTS,
+    relays: 150,
+    calm: 2000,
     short: [PLANNED_FAILOVER, ...short],
     async start() {
       const group = await startSentinel({ replicas, downAfter: 1000 });
@@ -104,11 +115,15 @@ function sentinel(replicas, short) {
 function cluster(replicas, short, traits) {
   return {
     faults: CLUSTER_FAULTS,
+    relays: 24,
     short: [PLANNED_FAILOVER, ...short],
     async start() {
       const group = await startCluster({ replicas, nodeTimeout: 1000 });
       const { servers } = group;
-      const targetsVia = (addressOf) => [{ ...addressOf(servers[0]), natMap: natMap(servers, addressOf) }];
+      // Every node is named, because a new client has to get in whichever is down.
+      const targetsVia = (addressOf) => [
+        servers.map((server) => ({ ...addressOf(server), natMap: natMap(servers, addressOf) })),
+      ];
       return { ...group, ...traits, targetsVia };
     },
   };
@@ -118,6 +133,7 @@ function independent(count, short) {
   return {
     faults: [KILL_MINORITY, FREEZE_MINORITY, FLUSH_SCRIPTS],
     short,
+    relays: 24,
     types: lockTypes.filter((type) => type.independent),
     without: ['order', 'fencing', 'latches', 'conditions', 'durability'],
     start: () =>

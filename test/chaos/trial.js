@@ -45,10 +45,20 @@ async function play() {
   const defaults = sabotage ? undefined : new DefaultClients({ connectAll, history, surprises });
   const keeper = applies('durability') ? defaults : undefined;
   const serverFaults = long ? topology.faults : topology.short;
-  const adversary = new (sabotage ? Saboteur : Nemesis)({ redis, serverFaults, seats, keeper, history, seed });
+  const calm = long ? topology.calm : 0;
+  const adversary = new (sabotage ? Saboteur : Nemesis)({
+    redis,
+    serverFaults,
+    calm,
+    long,
+    seats,
+    keeper,
+    history,
+    seed,
+  });
   const latches = new LatchHost({ seats, history, seed, surprises });
   const titles = topology.types.map(({ title }) => title);
-  const setup = { library, options: topology.options, titles, heavy: long, dir, seed };
+  const setup = { library, options: topology.options, titles, relays: long ? topology.relays : 0, dir, seed };
   try {
     for (const number of SEATS) seats.push(await Seat.open({ redis, number, setup, surprises }));
     await everyone((seat) => seat.fill());

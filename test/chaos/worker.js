@@ -8,7 +8,7 @@ import { recordStandstills } from './standstills.js';
 import { Waits } from './waits.js';
 import { Workload } from './workload.js';
 
-const { library, targets, options, titles, heavy, dir, seat, life, seed } = JSON.parse(process.argv[2]);
+const { library, targets, options, titles, relays, dir, seat, life, seed } = JSON.parse(process.argv[2]);
 const { createClient } = await import(library);
 const history = openHistory(dir, `client-${seat}-${life}`);
 const connect = (target) =>
@@ -24,7 +24,7 @@ const workload = new Workload({ clients, peer, types, history, waits, seat, surp
 const guest = new LatchGuest({ client, history, waits, seat, surprise, seed: `${seed}/${seat}/${life}` });
 
 const commands = {
-  start: () => workload.start(`${seed}/${seat}/${life}`, heavy),
+  start: () => workload.start(`${seed}/${seat}/${life}`, relays),
   outlastWaits: () => waits.outlast(),
   stop: () => workload.stop(),
   close: () => Promise.all([...clients, peer].map((each) => each.close())),

@@ -4,6 +4,7 @@ import { inParallel } from '../support/waiting.js';
 import { useCondition } from './conditions.js';
 import { clock, ORDERED, REFUSED } from './history.js';
 import { allowOutage, chooseDuration, downgrade, isOutage, isRefusal, reenter, work } from './holding.js';
+import { CAPACITY } from './lock-types.js';
 import { shareWithPeer } from './owners.js';
 import { randomStream } from './random.js';
 import {
@@ -31,7 +32,7 @@ export class Workload {
     Object.assign(this, { client: clients[0], clients, peer, types, history, waits, seat, surprise });
   }
 
-  start(seed, heavy) {
+  start(seed, relays) {
     for (const [table, seats] of TABLES.entries()) {
       if (!seats.includes(this.seat)) continue;
       for (let task = 0; task < TASKS_PER_TABLE; task++) {
@@ -41,7 +42,7 @@ export class Workload {
     for (const resource of SIDE_RESOURCES) {
       this.#tasks.push(this.client.detached(() => this.#playAtSide(resource, randomStream(seed, 'side', resource))));
     }
-    for (const resource of heavy ? RELAYS.filter((relay) => seatsAt(relay).includes(this.seat)) : []) {
+    for (const resource of RELAYS.slice(0, relays).filter((relay) => seatsAt(relay).includes(this.seat))) {
       this.#tasks.push(this.client.detached(() => this.#relay(resource, randomStream(seed, 'relay', resource))));
     }
   }
@@ -67,7 +68,8 @@ export class Workload {
   }
 
   async #relay(resource, random) {
-    const types = this.types.filter((type) => type.resource === undefined && type.members === 1 && !type.owned);
+    const isSimple = (type) => type.members === 1 && type.weight === CAPACITY && !type.owned;
+    const types = this.types.filter((type) => type.resource === undefined && isSimple(type));
     const subjects = types.map((type) => this.#open(type, [resource]));
     while (!this.#stopped && !this.waits.isCalm) {
       const subject = random.pick(subjects);
