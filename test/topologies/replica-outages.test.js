@@ -116,7 +116,7 @@ describe.concurrent('the pause ends in time, and renewed holds survive,', { time
     const holds = await each(contests(client, client, `${name}/held`), ({ lock }) => lock.lock());
     await lose();
     const locking = watch(lockEveryType(client, open(target), name));
-    const latecomer = sleep(longest / 2).then(() =>
+    const latecomer = sleep(longest / 3).then(() =>
       open(target)
         .getLock(`${name}/late`)
         .withLock(() => {}),

@@ -1,8 +1,12 @@
 /** The fields of a reply to INFO. It has none where the user may not run that. */
 export type Info = Readonly<Record<string, string | undefined>>;
 
+/** Those that Baton reads. They are a tenth of all, and this runs every second. */
+const FIELD =
+  /^(\w+_version|\w+_mode|server_\w+|run_id|uptime_in_seconds|used_memory|maxmemory\w*|mem_not_\w+|evicted_keys|aof_enabled|role|master_repl\w+|repl_backlog_active|(?:slave|replica)\d+):(.*)/gm;
+
 export function parseInfo(text: unknown): Info {
-  const lines = String(text ?? '').matchAll(/^(\w+):(.*)/gm);
+  const lines = String(text ?? '').matchAll(FIELD);
   return Object.fromEntries(Array.from(lines, ([, name, value]) => [name, value]));
 }
 
