@@ -1,4 +1,5 @@
-import type { Reply } from './backend.js';
+import { ignore } from '../support/promises.js';
+import type { Reply, Session } from './backend.js';
 import { Exchange } from './exchange.js';
 import { Request, type RequestQueue } from './request.js';
 
@@ -11,6 +12,8 @@ export class ConditionWaiter extends Request {
   private parked: (() => void) | undefined = undefined;
   /** Gives the local queue of those that left a condition without a signal. Undefined once it stands there. */
   private unsignalled: (() => RequestQueue) | undefined = undefined;
+  /** Set once it has been woken: a connection from before that. */
+  private wokenAfter: Session | undefined = undefined;
 
   /**
    * Joins the list, and calls `parked` once no signal can be missed, so that the lock can be given up.
@@ -31,8 +34,10 @@ export class ConditionWaiter extends Request {
   async wake(): Promise<boolean> {
     const { channel, exchange, condition } = this;
     if (!exchange) return true;
+    const { session } = exchange;
     const { outcome } = await channel.call(this.spec, { verb: 'wake', condition }, exchange.id);
     if (this.state !== 'ended') {
+      this.wokenAfter = session;
       if (outcome !== 'gone') this.leaveCondition();
       // The backend may have forgotten it, and then it has to queue anew.
       this.verify();
@@ -51,6 +56,8 @@ export class ConditionWaiter extends Request {
     // The backend had forgotten it.
     if (reply.outcome === 'queued') this.leaveCondition();
     super.keepWaiting(reply);
+    // A new primary may have it at the condition still. Should this fail, the next check-in tries again.
+    if (this.wokenAfter && this.wokenAfter !== this.exchange?.session) this.wake().catch(ignore);
   }
 
   protected override startOver(): void {

@@ -1,5 +1,6 @@
 import type { AcquireOptions, Callback, Cancellable } from '../core/acquire.js';
 import type { Scheduler } from '../core/scheduler.js';
+import { LockLostError } from '../errors.js';
 import type { BaseHold } from '../ownership/hold.js';
 import type { Inside, Lockable } from '../ownership/lockable.js';
 import { isOutage } from '../ownership/outage.js';
@@ -8,6 +9,8 @@ import { type Outcome, Requests } from './requests.js';
 
 /** The pauses between rounds double from 1 ms up to between this and twice this. */
 const LONGEST_PAUSE = 64;
+/** A member that lapses while the rest are taken is worth another try, but not for ever. */
+const MOST_LAPSES = 8;
 const UNANSWERED: Outcome = {};
 
 /** The try that an acquisition is at. */
@@ -56,7 +59,7 @@ export class Round implements Cancellable {
   async repeat(until: number, tryOnce: (round: Round) => Promise<BaseHold | undefined>): Promise<BaseHold | undefined> {
     const { scheduler } = this;
     const longest = LONGEST_PAUSE * (1 + scheduler.clock.random());
-    while (!this.cancelled) {
+    for (let lapses = 0; !this.cancelled; ) {
       this.number++;
       this.held = [];
       try {
@@ -64,7 +67,8 @@ export class Round implements Cancellable {
         if (hold && this.cancelled) hold.discard();
         else if (hold || scheduler.now() >= until) return hold;
       } catch (error) {
-        if (!isOutage(error) || scheduler.now() >= until) throw error;
+        const mayPass = isOutage(error) || (error instanceof LockLostError && ++lapses < MOST_LAPSES);
+        if (!mayPass || scheduler.now() >= until) throw error;
       }
       const pause = Math.min(2 ** (this.number - 2) * (1 + scheduler.clock.random()), longest);
       if (this.number > 1) await this.sleepUntil(Math.min(scheduler.now() + pause, until));

@@ -2,7 +2,7 @@
 // a deadlock, because the caller may hold a member already, so a partial set is let go after a while.
 
 import type { AcquireOptions } from '../core/acquire.js';
-import { LockLostError, NotHeldError } from '../errors.js';
+import { NotHeldError } from '../errors.js';
 import { GroupHold } from '../ownership/group-hold.js';
 import type { BaseHold, HoldSource } from '../ownership/hold.js';
 import type { Inside, Lockable } from '../ownership/lockable.js';
@@ -15,8 +15,6 @@ const FIRST_PATIENCE = 250;
 const TIE_BREAK = 100;
 /** With fewer members left than this, each is simply waited for. */
 const SMALLEST_SWEEP = 8;
-/** A member that lapses while the rest are taken is worth another try, but not for ever. */
-const MOST_LAPSED_ROUNDS = 8;
 
 /** One round. Only the first may be `atOnce`. */
 export async function takeAll(
@@ -87,8 +85,6 @@ export async function takeAll(
   } catch (error) {
     // Not awaited: where Redis is silent, that would double the caller's wait.
     for (const part of held) part.discard();
-    const mayRetry = scheduler.now() < options.until && round.number < MOST_LAPSED_ROUNDS;
-    if (error instanceof LockLostError && mayRetry) return undefined;
     throw error;
   }
 }

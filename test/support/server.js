@@ -115,7 +115,7 @@ async function launch({ binary, args, files, keeps }, port) {
   const reaper = spawnReaper(child.pid, dir);
   const gone = once(child, 'exit').then(async () => {
     reaper.kill('SIGKILL');
-    for (const name of keeps) files[name] = await readFile(join(dir, name), 'utf8').catch(() => '');
+    for (const name of keeps) files[name] = await readFile(join(dir, name)).catch(() => '');
     await rm(dir, { recursive: true, force: true });
   });
   let killed = false;

@@ -55,6 +55,21 @@ describe.concurrent('the documented ACL is enough', () => {
     expect(await failureOf(client.getLock('third').tryLock())).toMatchObject({ code: 'REPLICATION' });
   });
 
+  test('after a refused login and a flush of the scripts', async ({ own, open }) => {
+    const server = await own(startServer({ args: ['--requirepass', 'of the default user'] }));
+    await addUser([server]);
+    let login = LOGIN;
+    const client = open(server.url, { credentials: () => login });
+    await client.getLock('held').lock();
+    login = { ...LOGIN, password: 'stale' };
+    await server.admin.client('KILL', 'USER', LOGIN.username);
+    await until(async () => (await server.admin.acl('LOG')).flat().includes('auth'));
+    login = LOGIN;
+    await client.getLock('held').isLocked();
+    await server.admin.script('FLUSH');
+    expect(await client.getLock('job').tryLock()).toBe(true);
+  });
+
   test('under Sentinels that have a password of their own', async ({ own, open }) => {
     const { servers, sentinels, target, url } = await own(startSentinel({ downAfter: 30_000 }));
     await addUser(servers);

@@ -141,6 +141,15 @@ describe.concurrent('the pause ends in time, and renewed holds survive,', { time
     },
   );
 
+  test('when a second replica under Sentinel dies during the pause', async ({ own, open }) => {
+    const { target, servers } = await own(startSentinel({ replicas: 2, downAfter: 30_000 }));
+    const lose = async () => {
+      await servers[1].kill();
+      own(sleep(8000).then(() => servers[2].kill()));
+    };
+    await expectPause({ open, target, name: 'job', lose, longest: LONGEST_PAUSE });
+  });
+
   test.for([
     [...LOSSES[0], 1500, 9000],
     [...LOSSES[1], 30_000, LONGEST_PAUSE],
@@ -175,6 +184,26 @@ describe.concurrent('a primary whose replica may have been promoted', { timeout:
     await each(holds, (hold) => hold.release());
     name.leadTo(replicas[0].port);
     await each(all, ({ rival }) => rival.lock({ wait: LONGEST_PAUSE }));
+  });
+
+  test('has the end of a wait at a condition repeated on the new one', async ({ own, open }) => {
+    const { primary, replicas } = await own(startReplicated());
+    const name = await own(startProxy(primary.port));
+    const lock = open(name.url).getLock('job');
+    const stop = new AbortController();
+    const waiting = failureOf(lock.withLock(() => lock.newCondition().await({ signal: stop.signal })));
+    const observer = open(primary.url);
+    await until(async () => {
+      const { holders, waiters } = await observer.inspect('job');
+      return holders.length === 0 && waiters.length === 1;
+    });
+    await observer.getLock('confirms all before it').lock();
+
+    await replicas[0].admin.replicaof('NO', 'ONE');
+    stop.abort(new Error('enough'));
+    await until(async () => (await observer.inspect('job')).holders.length === 1);
+    name.leadTo(replicas[0].port);
+    expect(await waiting).toMatchObject({ message: 'enough' });
   });
 
   test('grants nothing for as long as no Sentinel can be asked', async ({ own, open }) => {

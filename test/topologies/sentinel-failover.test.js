@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ReplicationError } from 'redis-baton';
 import { describe, expect } from 'vitest';
 import { startProxy } from '../support/proxy.js';
@@ -14,7 +15,7 @@ import { startSentinel } from '../support/topologies/index.js';
 import { replicationOf } from '../support/topologies/members.js';
 import { behindFronts } from '../support/topologies/nat.js';
 import { test } from '../support/topologies/scene.js';
-import { failureOf } from '../support/waiting.js';
+import { failureOf, until } from '../support/waiting.js';
 
 describe.concurrent('Sentinel', { timeout: 60_000 }, () => {
   test.for([
@@ -78,6 +79,21 @@ describe.concurrent('Sentinel', { timeout: 60_000 }, () => {
     await old.admin.acl('SETUSER', 'default', '+@all');
     await group.settled();
     await expectBothCanLock([...before, ...after]);
+  });
+
+  test('a client that closes while it connects leaves no connection to them', async ({ own, open }) => {
+    const { target, sentinels } = await own(startSentinel({ replicas: 0, downAfter: 30_000 }));
+    for (let turns = 0; turns < 60; turns++) {
+      const client = open(target);
+      const attempt = client
+        .getLock('job')
+        .lock()
+        .catch(() => {});
+      for (let turn = 0; turn < turns % 30; turn++) await nextTurn();
+      await Promise.all([client.close({ grace: 0 }), attempt]);
+    }
+    const isSubscribed = async ({ admin }) => / sub=[1-9]/.test(await admin.client('LIST'));
+    await until(async () => !(await Promise.all(sentinels.map(isSubscribed))).includes(true));
   });
 
   test('locks go on while the Sentinels are down, and start when only the last is up', async ({ own, open }) => {

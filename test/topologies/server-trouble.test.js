@@ -77,6 +77,18 @@ describe.concurrent('after an empty restart', () => {
     });
   });
 
+  test('the pause begins once the server has loaded its snapshot', async ({ own, open }) => {
+    const server = await own(startServer({ keeps: ['dump.rdb'] }));
+    const client = open(server.url);
+    await client.getLock('before').withLock(() => {});
+    await server.admin.mset(Array.from({ length: 400 }, (_, index) => `key ${index}`));
+    await server.admin.save();
+    await server.restart({ moreArgs: ['--key-load-delay', 10_000] });
+    const loadedAt = performance.now();
+    await client.getLock('after').lock();
+    expect(performance.now() - loadedAt).toBeGreaterThan(1000);
+  });
+
   test('a new client leaves them time too', async ({ own, open }) => {
     const server = await own(startServer());
     const restartedAt = performance.now();

@@ -4,6 +4,7 @@ const ADVICE: readonly (readonly [RegExp, string])[] = [
   [/max number of clients/, 'Raise maxclients, or close idle connections. Baton needs two to each primary.'],
   [/sentinels.*(?:WRONGPASS|NOAUTH)/, 'Check sentinelUsername and sentinelPassword.'],
   [/on a Sentinel itself/, 'Use redis+sentinel://host:26379/mymaster.'],
+  [/All sentinels are unreachable(?!.*Last error)/, 'They answer, but know no primary of that name. Check the name.'],
   [/not a Cluster/, 'Name one server, or use a RedLock for independent ones.'],
   [/WRONGPASS|NOAUTH|invalid password/, 'Check the user name and password.'],
   [/NOPERM|can't run this command|can't access|ACL failure/, 'Grant this user what the deployment guide lists.'],

@@ -239,7 +239,7 @@ export class Batcher {
       for (const delivery of deliveries) if (!delivery.withdrawn) this.#call([delivery], session);
       return;
     }
-    if (error.message.startsWith('NOSCRIPT')) this.connection.loadScript().catch(ignore);
+    if (error.message.startsWith('NOSCRIPT') && this.connection.canLoad) this.connection.loadScript().catch(ignore);
     this.#keepsToSlots ||= spansSlots(error);
     for (const delivery of deliveries) this.#turnedAway(delivery, refusalOfEach(error, deliveries.length));
   };

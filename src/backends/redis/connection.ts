@@ -117,8 +117,7 @@ export class Connection {
   }
 
   async loadScript(): Promise<void> {
-    this.canLoad &&=
-      (await this.socket.askIfAllowed('script', 'load', this.#settings.layout.script.text)) !== undefined;
+    this.canLoad = (await this.socket.askIfAllowed('script', 'load', this.#settings.layout.script.text)) !== undefined;
   }
 
   /** Precedes each write. If it has to ask anything, the answers come ahead of the calls', and cost them no round trip. */

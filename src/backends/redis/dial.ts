@@ -55,6 +55,8 @@ class Dialer {
     redis.disconnect = (reconnect) => {
       this.#waiting?.reject(new Error(CLOSED));
       this.#waiting = undefined;
+      // A connection that is under way would still subscribe to the Sentinels, and nothing would end that.
+      if (!reconnect) redis.options.failoverDetector = false;
       disconnect(reconnect);
     };
   }

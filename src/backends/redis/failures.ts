@@ -8,6 +8,7 @@ const PERMANENT =
   /\b(?:WRONGPASS|NOAUTH|NOPERM|DENIED|WRONGTYPE|OOM|AUTH)\b|invalid (?:user|pass)|ACL failure|can't (?:run this|access|publish)|unknown (?:Redis |sub)?command|unsupported|not (?:supported|allowed|available|a Cluster)|disabled|DB index|different slots|Error compiling|No such master/i;
 const PASSING =
   /\b(?:LOADING|BUSY|MASTERDOWN|MISCONF|UNBLOCKED|TRYAGAIN|CLUSTERDOWN|READONLY)\b|max number of clients|with replica instances/;
+const OF_LOGIN = /\b(?:WRONGPASS|NOAUTH)\b/;
 const OF_ROUTING = /\b(?:NOSCRIPT|MOVED|ASK|TRYAGAIN|CROSSSLOT)\b|same slot/;
 
 /** No fault at all: the command only has to go another way. */
@@ -29,7 +30,7 @@ export function isPermanent(error: Error): boolean {
 
 /** Whether a command that Baton can do without is switched off. Each host has its own words for that. */
 export function isSwitchedOff(error: Error): boolean {
-  return error instanceof Refusal && !PASSING.test(error.message) && !OF_ROUTING.test(error.message);
+  return error instanceof Refusal && ![PASSING, OF_ROUTING, OF_LOGIN].some((kind) => kind.test(error.message));
 }
 
 /** Whether the command may succeed at once, if it is sent another way. */

@@ -105,16 +105,23 @@ export class ReplicaTracker {
     const replicas = replicasIn(info);
     const loading = replicas.filter(({ offset }) => offset === 0).length;
     if (isNewcomer) this.reported = { count: NEVER, at: time, expected: verdict?.expected ?? 0 };
+    else if (verdict?.settled) this.reported.expected = Math.min(this.reported.expected, verdict.expected);
     this.isNewcomer = false;
     this.hear(announced, replicas.length - loading);
-    if (verdict) this.forget(Math.max(verdict.promotable - loading, this.inStep), verdict.settled ? time : -NEVER);
+    // The supervisor knows of no failover, so a replica that went missing during the pause does not lengthen it.
+    const promotable = verdict?.settled && this.isOverdue(time) ? 0 : (verdict?.promotable ?? NEVER) - loading;
+    if (verdict) this.forget(Math.max(promotable, this.inStep), verdict.settled ? time : -NEVER);
     // Without a supervisor, only a new connection shows that the name still leads to this server.
     else this.forget(NEVER, this.connectedAt);
 
-    const { count, at } = this.reported;
-    const isOverdue = time - Math.max(this.seenAt.get(this.required) ?? -NEVER, count ? at : -NEVER) > MEMORY;
-    const looksAgain = time - this.connectedAt > LOOK_PERIOD ? (verdict?.deposed ?? true) : !verdict && isOverdue;
+    const looksAgain =
+      time - this.connectedAt > LOOK_PERIOD ? (verdict?.deposed ?? true) : !verdict && this.isOverdue(time);
     if (this.required > this.inStep && looksAgain) throw REROUTED;
+  }
+
+  private isOverdue(time: number): boolean {
+    const { count, at } = this.reported;
+    return time - Math.max(this.seenAt.get(this.required) ?? -NEVER, count >= this.required ? at : -NEVER) > MEMORY;
   }
 
   /** What others report can only shrink, or grow older. Of the `listed` replicas, INFO is the better witness. */

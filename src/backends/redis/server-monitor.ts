@@ -39,6 +39,9 @@ export class ServerMonitor {
   holdingBack: Timer | undefined = undefined;
   grantsFrom = 0;
   private isReviewing = false;
+  /** The server that a connection last led to, and when it was last heard from. */
+  private met: { readonly runId: string | undefined; at: number } | undefined = undefined;
+  private wasLoading = false;
 
   /** `ready` is called when grants are no longer held back. */
   constructor(
@@ -57,14 +60,13 @@ export class ServerMonitor {
   async meet(): Promise<void> {
     const { settings, tracker } = this;
     const waiting = settings.replicas === 'auto' ? this.socket.askIfAllowed('wait', 0, 0) : 0;
-    const former = this.info.run_id;
     const [waited, info] = await Promise.all([waiting, this.readInfo()]);
     const isTold = info.role !== undefined;
     if (waited === undefined && (!isTold || replicasIn(info).length > 0)) settings.warnOnce(UNCONFIRMED);
     tracker.connected(waited !== undefined);
     if (!isTold && tracker.mayCountByWait) tracker.saw(Number(waited), now());
     this.isOneServer = isOneServer(info) || this.options.sentinels !== undefined;
-    if (info.run_id !== former) this.holdBack((former ? RESTART_PAUSE : FIRST_PAUSE) - ageOf(info));
+    this.holdBackIfNew(info);
     await tracker.review(info);
   }
 
@@ -75,6 +77,7 @@ export class ServerMonitor {
     const reading = this.readInfo();
     if (isCounting) this.socket.send('wait', ['0', '0'], (count) => tracker.saw(Number(count), now()), ignore);
     const info = await reading;
+    if (this.met) this.met.at = now();
     if (this.isReviewing) return;
     this.isReviewing = true;
     await tracker.review(info).finally(() => {
@@ -100,7 +103,14 @@ export class ServerMonitor {
     return { address: socket.peer, confirmations: this.tracker.required, canConfirm: waited !== undefined, ...known };
   }
 
-  private holdBack(pause: number): void {
+  private holdBackIfNew(info: Info): void {
+    const { met, wasLoading } = this;
+    this.met = { runId: info.run_id, at: now() };
+    this.wasLoading = info.loading === '1';
+    if (met?.runId === info.run_id && !wasLoading) return;
+    // Its age includes the time that it took to load its data, in which no holder could be told.
+    const hasRestarted = wasLoading || (met && ageOf(info) < now() - met.at);
+    const pause = hasRestarted ? RESTART_PAUSE : FIRST_PAUSE - ageOf(info);
     const end = (): void => {
       this.holdingBack = undefined;
       this.ready();
@@ -123,6 +133,7 @@ export class ServerMonitor {
           const isRecent = Number(info.uptime_in_seconds) - Number(this.info.uptime_in_seconds) < RECENT;
           this.mayEvict = !this.settings.allowEviction && mayEvict(info, isRecent ? this.info : {});
           this.info = info;
+          this.wasLoading ||= info.loading === '1';
           this.tracker.read(info);
           resolve(info);
         }

@@ -15,6 +15,8 @@ const LINGER = 100;
 /** Sentinels ping each other every second, and the nodes of a Cluster every few. */
 const SENTINEL_SILENCE = 2500;
 const NODE_SILENCE = 10_000;
+/** A replica that has been silent for this long has had the pause that a missing one gets. */
+const LONG_GONE = 12_000;
 
 export interface Verdict {
   /** A majority of them is in touch, and takes this server for the primary, with no failover under way. */
@@ -43,13 +45,15 @@ export function clusterSupervisor(socket: Socket): Supervisor {
     // It takes a majority to mark a node `fail`.
     const replicas = nodes.filter(({ follows, flags }) => follows === self?.id && !flags.includes('fail'));
     const voters = nodes.filter(({ hasSlots }) => hasSlots);
-    const since = Number(primary.server_time_usec) / 1000 - NODE_SILENCE;
-    const inTouch = voters.filter((node) => node === self || (node.isLinked && node.heardAt > since));
+    const time = Number(primary.server_time_usec) / 1000;
+    const inTouch = voters.filter((node) => node === self || (node.isLinked && time - node.heardAt < NODE_SILENCE));
     return {
       settled: 2 * inTouch.length > voters.length,
       deposed: false,
       promotable: replicas.length,
-      expected: replicas.every(({ isLinked }) => isLinked) ? 0 : replicas.length,
+      expected: replicas.every(({ isLinked }) => isLinked)
+        ? 0
+        : replicas.filter(({ heardAt }) => time - heardAt < LONG_GONE).length,
     };
   };
 }
@@ -116,6 +120,7 @@ function judge(all: readonly View[], isOurs: (server: Instance) => boolean, atta
   const most = (test: (replica: Instance, view: View) => boolean): number =>
     Math.max(...views.map((view) => view.replicas.filter((r) => !r.flags.includes('s_down') && test(r, view)).length));
   const isExpected = (replica: Instance, { primary, peers }: View): boolean => {
+    if (Number(replica['last-ok-ping-reply']) > LONG_GONE) return false;
     if (replica['role-reported'] !== 'master') return replica['master-link-status'] === 'ok';
     // A Sentinel that was not asked may have promoted it. The primary before this one has had that role for as long.
     const isNew = Number(replica['role-reported-time']) < Number(primary['role-reported-time']) - SENTINEL_SILENCE;
