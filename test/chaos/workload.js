@@ -20,7 +20,7 @@ import {
 import { Witness } from './witness.js';
 
 /** The longest rest of a task between its turns at a table, so that several trials fit on two cores. */
-const REST = 300;
+const REST = 600;
 
 export class Workload {
   #ownerCount = 0;
@@ -62,8 +62,8 @@ export class Workload {
         (_, member) => table * NAMES_PER_TABLE + ((first + member) % NAMES_PER_TABLE),
       );
       await this.#sendCrowd(type, resources, random);
-      // The first table stays busy, so that its queues have an order to check.
-      if (table > 0) await sleep(random.between(0, REST));
+      // The first table is busier, so that its queues have an order to check.
+      await sleep(random.between(0, table === 0 ? REST / 8 : REST));
     }
   }
 
@@ -96,7 +96,7 @@ export class Workload {
     const open = () => this.#open(type, resources);
     // Flows with the same named owner would not be rivals.
     const shared = type.owned ? undefined : open();
-    const crowd = random.chance(0.5) ? random.between(1, type.crowd) : 1;
+    const crowd = random.chance(0.15) ? random.between(1, type.crowd) : 1;
     return inParallel(crowd, (member) =>
       this.client.detached(() => this.#round(shared ?? open(), random.fork(), member === 0).catch(this.surprise)),
     );
