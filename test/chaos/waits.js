@@ -7,7 +7,7 @@ const RECORD_PERIOD = 500;
 
 /** One client's open waits, for locks and latches alike. Once the faults are over, each has to be served. */
 export class Waits {
-  /** What each wait is for and since when. A latch has no resource. */
+  /** What each wait is for and since when. One without a resource is left out of the check for stalls. */
   #open = new Map();
   #count = 0;
   /** The faults are over. */

@@ -123,7 +123,8 @@ export class Workload {
   }
 
   async #acquire({ seat, type, resources, lock }, terms, withBarrier) {
-    const wait = this.waits.open(type.index, resources[0]);
+    // A short lease can be spent on arrival time after time. Such a wait on a free lock is no stall.
+    const wait = this.waits.open(type.index, terms.lease < LEASE ? undefined : resources[0]);
     const from = clock();
     const request = { seat, type: type.index, resource: resources[0], weight: type.weight, from, mark: Infinity };
 
