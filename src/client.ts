@@ -185,6 +185,7 @@ export class Client extends EventEmitter<ClientEvents> implements AsyncDisposabl
     const cores = [core, this.#spinContext.core];
     // The second round waits for calls that one core got while the other was still busy.
     for (const patience of [grace, 0]) await Promise.all(cores.map((each) => each.drain(patience)));
+    await core.backend.settle?.(core.commandTimeout);
     core.scheduler.reset();
     for (const each of cores) each.stop();
     monitor.close();

@@ -227,6 +227,7 @@ describe.for([standalone, cluster])('list and describeServers on $title', (deplo
         replicas,
         confirmations: replicas,
         canConfirm: true,
+        ...(primaries.length > 1 && { hasQuorum: true }),
         appendOnly: false,
         maxMemory: index === 0 ? 5e9 : 0,
         evictionPolicy: index === 0 ? 'allkeys-lru' : 'noeviction',

@@ -54,13 +54,18 @@ function persistence({ appendOnly, appendFsync }: ServerInfo): Verdict {
   };
 }
 
-function replicas({ replicas: count, confirmations, canConfirm }: ServerInfo): Verdict {
+function replicas({ replicas: count, confirmations, canConfirm, hasQuorum }: ServerInfo): Verdict {
   const listed = count === undefined ? 'replicas not listed' : plural(count, 'replica');
   const found = `${listed}, ${canConfirm ? `${confirmations} must confirm each grant` : 'WAIT refused'}`;
   const warn = (meaning: string, fix: string): Verdict => ({ status: 'warn', found, meaning, fix });
   const risk = 'can forget a grant, and so make two holders.';
   if (!canConfirm)
     return warn(`A failover ${risk}`, 'Allow WAIT, or check fencing tokens in the store that locks guard.');
+  if (hasQuorum === false) {
+    const meaning =
+      'No majority of the Sentinels or nodes vouches for it. It cannot fail over, and a lost replica would stop locks.';
+    return warn(meaning, 'Bring them back, or let the failover that is under way end.');
+  }
   if (count === undefined && confirmations === 0) {
     return warn(
       `WAIT finds none. A failover to a replica that it cannot see ${risk}`,

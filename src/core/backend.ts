@@ -187,6 +187,8 @@ export interface Backend {
   /** Throws a `TypeError` if it cannot keep such a lock. */
   check?(spec: LockSpec): void;
   watch?(spec: LockSpec): Watch;
+  /** Before `close`: waits up to `patience` ms for what it does on its own, such as making a release last. */
+  settle?(patience: number): Promise<void>;
   close(): void;
 }
 

@@ -12,6 +12,8 @@ export interface ServerInfo {
   version?: string;
   /** How many replicas are connected. */
   replicas?: number;
+  /** Under Sentinel or Cluster: whether a majority is in touch, and takes it for the primary. */
+  hasQuorum?: boolean;
   /** Its `maxmemory` in bytes; 0 for no limit. */
   maxMemory?: number;
   /** Its `maxmemory-policy`. */

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { startServer } from '../support/server.js';
 import { startCluster, startSentinel } from '../support/topologies/index.js';
+import { until } from '../support/waiting.js';
 import { batonAt } from './baton.js';
 
 function aclIn(page) {
@@ -62,6 +63,16 @@ describe.concurrent('baton doctor', () => {
 });
 
 describe.concurrent('the command', () => {
+  test('warns when most of the Sentinels are dead', async (context) => {
+    const { url, sentinels, stop } = await startSentinel({ downAfter: 30_000 });
+    context.onTestFinished(stop);
+    for (const sentinel of sentinels.slice(1)) await sentinel.kill();
+    await until(
+      async () => /warn +replicas.*\n.*No majority/.test((await batonAt(url, context)('doctor').ended).stdout),
+      20_000,
+    );
+  });
+
   test.for([
     ['Sentinel', () => startSentinel({ downAfter: 30_000 }), 1],
     ['a Cluster', () => startCluster({ replicas: 0, nodeTimeout: 30_000 }), 3],

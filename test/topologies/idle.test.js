@@ -65,6 +65,18 @@ describe.concurrent('an idle client', { timeout: 60_000 }, () => {
     expect(errors).toEqual([]);
   });
 
+  test('gets nothing from a primary whose replica came and was promoted meanwhile', async ({ own, open }) => {
+    const { primary, target } = await own(startReplicated({ replicas: 0 }));
+    const { client } = await idleClient({ own, open }, [primary]);
+    const replica = await own(startServer());
+    await replica.admin.replicaof(HOST, primary.port);
+    await eventually(() => inSync(primary, [replica]));
+    await open(target).getLock('of an active client').lock();
+    await replica.admin.replicaof('NO', 'ONE');
+    await until(async () => /connected_slaves:0/.test(await primary.admin.info()));
+    expect(await failureOf(client.getLock('job').tryLock())).toBeInstanceOf(ReplicationError);
+  });
+
   test('has its next grant confirmed by a replica that came meanwhile', async ({ own, open }) => {
     const { primary } = await own(startReplicated({ replicas: 0 }));
     const { client } = await idleClient({ own, open }, [primary], { commandTimeout: 1000 });

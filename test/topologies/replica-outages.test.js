@@ -174,15 +174,17 @@ describe.concurrent('a primary whose replica may have been promoted', { timeout:
     expect(await replicas[0].admin.exists('baton:{after}')).toBe(1);
   });
 
-  test('has its releases repeated on the new one', async ({ own, open }) => {
+  test('has its releases repeated on the new one, even by a client that closes', async ({ own, open }) => {
     const { primary, replicas } = await own(startReplicated());
     const name = await own(startProxy(primary.port));
-    const all = contests(open(name.url), open(replicas[0].url), 'job');
+    const client = open(name.url, { commandTimeout: 10_000 });
+    const all = contests(client, open(replicas[0].url), 'job');
     const holds = await each(all, ({ lock }) => lock.lock(600_000));
 
     await replicas[0].admin.replicaof('NO', 'ONE');
     await each(holds, (hold) => hold.release());
     name.leadTo(replicas[0].port);
+    await client.close();
     await each(all, ({ rival }) => rival.lock({ wait: LONGEST_PAUSE }));
   });
 

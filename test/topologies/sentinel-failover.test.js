@@ -60,7 +60,9 @@ describe.concurrent('Sentinel', { timeout: 60_000 }, () => {
     const target = { ...group.target, sentinels: addresses, updateSentinels: false };
     const stranded = open(target, { watchdogTimeout: 3000, commandTimeout: 1000 });
     const other = open(group.target);
-    const [before, after] = ['before', 'after'].map((name) => contests(stranded, other, name));
+    // A client of its own tries later. One whose renewal is late may drop its connection, and could make no new one.
+    const [before, after] = [contests(stranded, other, 'before'), contests(open(target), other, 'after')];
+    await expectBothCanLock(after);
     const queued = await holdAndQueue(before);
     const old = await group.primary();
     await old.admin.acl('SETUSER', 'default', '-slaveof', '-replicaof', '-client');

@@ -8,8 +8,9 @@ import { startProxy } from '../support/proxy.js';
 import { encodeCommand } from '../support/resp.js';
 import { startServer } from '../support/server.js';
 import { contests, each, expectBothCanLock, holdAndQueue, LONG } from '../support/topologies/contests.js';
+import { startCluster } from '../support/topologies/index.js';
 import { fieldsOf } from '../support/topologies/members.js';
-import { test } from '../support/topologies/scene.js';
+import { oneSlot, test } from '../support/topologies/scene.js';
 import { failureOf, inParallel, sleep, until, watch } from '../support/waiting.js';
 
 describe.concurrent('a server that may evict locks', () => {
@@ -75,6 +76,16 @@ describe.concurrent('after an empty restart', () => {
       expect(await waiter.done).toMatchObject({ overlapped: false, told: true });
       expect(hold.signal.reason).toBeInstanceOf(LockLostError);
     });
+  });
+
+  test('nor on a Cluster node, which first refuses everything', async ({ own, open }) => {
+    const cluster = await own(startCluster({ replicas: 0, nodeTimeout: 30_000 }));
+    const { name, key } = oneSlot();
+    const queued = await holdAndQueue(contests(open(cluster.target), open(cluster.target), name), LONG);
+    await (await cluster.primaryOf(key)).restart();
+    await each(queued, async ({ waiter }) =>
+      expect(await waiter.done).toMatchObject({ overlapped: false, told: true }),
+    );
   });
 
   test('the pause begins once the server has loaded its snapshot', async ({ own, open }) => {

@@ -33,6 +33,10 @@ export class RedisBackend implements Backend {
     return this.store.send(sender, key, this.encoder.encode(spec, command), group, readResult);
   }
 
+  settle(patience: number): Promise<void> {
+    return this.store.settle(patience);
+  }
+
   close(): void {
     this.store.close();
   }

@@ -54,7 +54,8 @@ export function refusalOfEach(refusal: Refusal, deliveries: number): Refusal {
 export function withoutSecrets(error: NodeJS.ErrnoException): Error {
   if (error instanceof Refusal) return error;
   const message = (error.message || error.code || error.name).replace(/, with args beginning with:.*/s, '');
-  const refused = error instanceof ReplyError || /Last error: (?:WRONGPASS|NOAUTH|NOPERM)/.test(message);
+  const refused =
+    error instanceof ReplyError || /Last error: (?:WRONGPASS|NOAUTH|NOPERM|ERR No such master)/.test(message);
   return refused ? new Refusal(message) : Object.assign(new Error(message), { code: error.code });
 }
 

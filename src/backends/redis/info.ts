@@ -3,7 +3,7 @@ export type Info = Readonly<Record<string, string | undefined>>;
 
 /** Those that Baton reads. They are a tenth of all, and this runs every second. */
 const FIELD =
-  /^(\w+_version|\w+_mode|server_\w+|run_id|loading|uptime_in_seconds|used_memory|maxmemory\w*|mem_not_\w+|evicted_keys|aof_enabled|role|master_repl\w+|repl_backlog_active|(?:slave|replica)\d+):(.*)/gm;
+  /^(\w+_version|\w+_mode|server_\w+|run_id|sync_\w+|loading|uptime_in_seconds|used_memory|maxmemory\w*|mem_not_\w+|evicted_keys|aof_enabled|role|master_repl\w+|repl_backlog_active|(?:slave|replica)\d+):(.*)/gm;
 
 export function parseInfo(text: unknown): Info {
   const lines = String(text ?? '').matchAll(FIELD);

@@ -32,6 +32,8 @@ export class ReplicaTracker {
   /** The primary's offset at the last two readings. A replica that has not reached the older one is not in step. */
   private offsets = [0, 0];
   private readAt = 0;
+  /** How often a replica has attached. */
+  private syncs = '';
   /** The server's clock less this client's. NaN if INFO does not tell. */
   private clockOffset = Number.NaN;
   private connectedAt = 0;
@@ -58,7 +60,11 @@ export class ReplicaTracker {
       this.offsets = [0, 0];
       this.reported.count = 0;
     }
-    this.isNewcomer ||= primary !== this.primary || time - this.readAt > MEMORY;
+    const syncs = `${info.sync_full} ${info.sync_partial_ok}`;
+    // A replica has attached while this client was not looking, and may have left again.
+    const hasMissedOne = syncs !== this.syncs && time - this.readAt > 2 * IN_STEP;
+    this.syncs = syncs;
+    this.isNewcomer ||= primary !== this.primary || time - this.readAt > MEMORY || hasMissedOne;
     const [older = 0, newer = 0] = this.offsets;
     const replicas = replicasIn(info).filter(({ online }) => online);
     const lags = replicas.filter(({ offset }) => offset > 0 && offset >= older).map(({ lag }) => lag * 1000);
@@ -70,6 +76,8 @@ export class ReplicaTracker {
     this.clockOffset = Number(info.server_time_usec) / 1000 - time;
     this.offsets = [newer, Number(info.master_repl_offset ?? 0)];
     this.untried = info.master_repl_offset === '0' ? replicas.length : 0;
+    // No grant counts until `review` has asked.
+    if (hasMissedOne) this.reported = { count: this.inStep + 1, at: time, expected: 0 };
     this.decide();
   }
 

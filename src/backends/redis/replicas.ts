@@ -52,10 +52,11 @@ export class Replicas {
     this.releases.push({ delivery, serial });
   }
 
-  /** For releases that no grant has followed. */
-  confirmReleases(): void {
+  /** For releases that no grant has followed. Returns whether there are any. */
+  confirmReleases(): boolean {
     const serial = this.releases.at(-1)?.serial;
     if (serial !== undefined) this.follow(Math.max(serial, this.written));
+    return serial !== undefined;
   }
 
   /** WAIT speaks only for its own connection. Returns the commands that must write again on the next. */

@@ -49,6 +49,10 @@ export class Router {
     );
   }
 
+  get batchers(): Batcher[] {
+    return this.#seedBatcher ? [this.#seedBatcher] : [...this.#batchers.values()];
+  }
+
   send(delivery: RedisDelivery): void {
     const batcher = this.#seedBatcher ?? this.batcherFor(delivery);
     batcher.send(delivery);
@@ -93,24 +97,22 @@ export class Router {
     if (this.#lookTimer || this.#closed || (this.#seedBatcher && this.#seeds.length === 1)) return false;
     this.#lookTimer = systemClock.setTimer(() => {
       this.#lookTimer = undefined;
-      const batchers = this.#seedBatcher ? [this.#seedBatcher] : [...this.#batchers.values()];
       const isAwaited = ({ connection: { session, failure, isIdle } }: Batcher): boolean =>
         !session && !isIdle && !(failure && isPermanent(failure));
-      if (batchers.some(isAwaited)) this.lookAgain();
+      if (this.batchers.some(isAwaited)) this.lookAgain();
     }, LOOK_PERIOD);
     return true;
   }
 
   subscribeAll(): void {
-    for (const batcher of [this.#seedBatcher, ...this.#batchers.values()])
-      batcher?.connection.subscribe().catch(ignore);
+    for (const batcher of this.batchers) batcher.connection.subscribe().catch(ignore);
   }
 
   close(): void {
     this.#closed = true;
     this.#lookTimer?.cancel();
     for (const probe of this.#probes) probe.stop();
-    for (const batcher of [this.#seedBatcher, ...this.#batchers.values()]) batcher?.close();
+    for (const batcher of this.batchers) batcher.close();
   }
 
   /** Undefined unless this is a Cluster. Any node will say where a slot has gone that the map does not cover. */

@@ -7,12 +7,14 @@ import { isSwitchedOff, Refusal } from './failures.js';
 import { ageOf, type Info, isOneServer, mayEvict, parseInfo, replicasIn } from './info.js';
 import { type ReplicaSetting, ReplicaTracker } from './replica-tracker.js';
 import type { Socket } from './socket.js';
-import { clusterSupervisor, sentinelSupervisor } from './supervisors.js';
+import { clusterSupervisor, type Supervisor, sentinelSupervisor } from './supervisors.js';
 
 /** How long holders need to reconnect to a server that has restarted, and to find that it has forgotten them. */
 const RESTART_PAUSE = 1500;
 /** A new client cannot tell a restart from a first start, so it waits only for holders whose connection was reset. */
 const FIRST_PAUSE = 750;
+/** A node that has started refuses every command for this long, so no holder can be told meanwhile. */
+const CLUSTER_START = 2000;
 
 /** The seconds within which evictions between two readings count as still going on. */
 const RECENT = 5;
@@ -38,6 +40,7 @@ export class ServerMonitor {
   /** Set while the server is too new for grants. */
   holdingBack: Timer | undefined = undefined;
   grantsFrom = 0;
+  private readonly supervisor: Supervisor | undefined;
   private isReviewing = false;
   /** The server that a connection last led to, and when it was last heard from. */
   private met: { readonly runId: string | undefined; at: number } | undefined = undefined;
@@ -47,13 +50,13 @@ export class ServerMonitor {
   constructor(
     private readonly socket: Socket,
     private readonly options: RedisOptions,
-    isClusterNode: boolean,
+    private readonly isClusterNode: boolean,
     private readonly settings: MonitorSettings,
     private readonly ready: () => void,
   ) {
     const ofCluster = isClusterNode ? clusterSupervisor(socket) : undefined;
-    const supervisor = options.sentinels ? sentinelSupervisor(socket, options, settings.commandTimeout / 2) : ofCluster;
-    this.tracker = new ReplicaTracker(socket, settings.replicas, settings.channelPrefix, supervisor);
+    this.supervisor = options.sentinels ? sentinelSupervisor(socket, options, settings.commandTimeout / 2) : ofCluster;
+    this.tracker = new ReplicaTracker(socket, settings.replicas, settings.channelPrefix, this.supervisor);
   }
 
   /** For each new connection. */
@@ -94,6 +97,7 @@ export class ServerMonitor {
       product,
       version: info[`${product}_version`],
       replicas: info.role && replicasIn(info).length,
+      hasQuorum: info.run_id && (await this.supervisor?.(info, 0))?.settled,
       maxMemory: info.maxmemory && Number(info.maxmemory),
       evictionPolicy: info.maxmemory_policy,
       appendOnly: info.aof_enabled && info.aof_enabled === '1',
@@ -110,7 +114,7 @@ export class ServerMonitor {
     if (met?.runId === info.run_id && !wasLoading) return;
     // Its age includes the time that it took to load its data, in which no holder could be told.
     const hasRestarted = wasLoading || (met && ageOf(info) < now() - met.at);
-    const pause = hasRestarted ? RESTART_PAUSE : FIRST_PAUSE - ageOf(info);
+    const pause = (hasRestarted ? RESTART_PAUSE : FIRST_PAUSE - ageOf(info)) + (this.isClusterNode ? CLUSTER_START : 0);
     const end = (): void => {
       this.holdingBack = undefined;
       this.ready();

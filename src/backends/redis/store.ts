@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { RedisOptions } from 'ioredis';
 import type { BackendListener, Sender } from '../../core/backend.js';
 import { ReplicationError } from '../../errors.js';
 import { now } from '../../support/time.js';
 import { Backoff } from './backoff.js';
+import type { Batcher } from './batcher.js';
 import type { Connection } from './connection.js';
 import { type Carrier, RedisDelivery } from './delivery.js';
 import type { EncodedCommand } from './encode.js';
@@ -16,6 +18,7 @@ import { slotOf } from './slot.js';
 
 /** A command that went the wrong way is sent again at once a few times, then after a pause. */
 const PROMPT_RETRIES = 3;
+const SETTLE_PAUSE = 5;
 
 export interface StoreSettings {
   readonly label: string | undefined;
@@ -121,9 +124,18 @@ export class Store implements Carrier {
     const cause = this.#router.batcherFor(delivery).connection.failure ?? delivery.setback ?? new Error('No reply');
     return outageError(
       delivery.sender.spec.name,
-      `Redis has not answered for ${Math.round(now() - delivery.createdAt)} ms`,
+      `Redis has ${cause instanceof Refusal ? 'turned it away' : 'not answered'} for ${Math.round(now() - delivery.createdAt)} ms`,
       cause,
     );
+  }
+
+  /** Waits until the replicas have the releases that were made, here or on a new primary. */
+  async settle(patience: number): Promise<void> {
+    const confirmsReleases = ({ connection }: Batcher): boolean => connection.replicas.confirmReleases();
+    if (!this.#router.batchers.some(confirmsReleases)) return;
+    for (const end = now() + patience; now() < end; await sleep(SETTLE_PAUSE)) {
+      if (!this.#router.batchers.some((batcher) => confirmsReleases(batcher) || !batcher.idle)) return;
+    }
   }
 
   close(): void {
