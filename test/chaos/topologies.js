@@ -26,7 +26,7 @@ const SENTINEL_FAULTS = [...FAILOVER_FAULTS, ATTACH_REPLICA, DEMAND_REPLICAS];
 const CLUSTER_FAULTS = [...FAILOVER_FAULTS, MOVE_SLOT, MOVE_SLOT, MOVE_SLOT, LEAVE_SLOT, REFUSE_SAVE];
 
 /**
- * Slowest first, so that trials which run side by side end together. A row has:
+ * Trials run side by side in this order, which keeps the Clusters apart: they take the most CPU. A row has:
  * - `faults`, and `short`, the share of them that a short run makes;
  * - `types`, the lock types that play, `options` for the clients, and `without`, the checks that do not apply;
  * - for a long run, `relays`, fewer where each call costs more, and `calm`, the time to add before each server fault;
@@ -46,24 +46,24 @@ export const topologies = Object.fromEntries(
         return { ...group, ...oneAddress(primary), replicaOf: () => replicas[0] };
       },
     },
-    'sentinel-1': sentinel(1, [KILL_REPLICA, FLUSH_SCRIPTS]),
-    'sentinel-2': sentinel(2, [FREEZE_REPLICA]),
-    'sentinel-3': sentinel(3, [KILL_PRIMARY]),
-    'cluster-1': cluster(1, [FREEZE_REPLICA, MOVE_SLOT]),
-    'cluster-2': cluster(2, [FREEZE_PRIMARY]),
     'cluster-3': cluster(3, [LEAVE_SLOT, MOVE_SLOT]),
+    'sentinel-1': sentinel(1, [KILL_REPLICA, FLUSH_SCRIPTS]),
+    standalone: {
+      faults: [FLUSH_SCRIPTS, ATTACH_REPLICA, REFUSE_SAVE, DEMAND_REPLICAS],
+      deserts: true,
+      calm: 15_000,
+      start: lone,
+    },
+    'sentinel-2': sentinel(2, [FREEZE_REPLICA]),
+    'cluster-2': cluster(2, [FREEZE_PRIMARY]),
+    'redlock-5': independent(5, [FREEZE_MINORITY]),
+    'sentinel-3': sentinel(3, [KILL_PRIMARY]),
     redisson: {
       ...cluster(1, [LEAVE_SLOT, MOVE_SLOT], { waitsForSlots: true }),
       options: { redisson: true },
       // This mode does not sort a multi-lock's members, and callers that differ in order block each other.
       types: ORDINARY_TYPES.filter(({ title, resource }) => title !== 'multi' && ![SEMAPHORE, SPIN].includes(resource)),
       without: ['latches'],
-    },
-    standalone: {
-      faults: [FLUSH_SCRIPTS, ATTACH_REPLICA, REFUSE_SAVE, DEMAND_REPLICAS],
-      deserts: true,
-      calm: 15_000,
-      start: lone,
     },
     // A latch that the server has lost is open, and a named owner's two clients disagree until both are told.
     forgetful: {
@@ -72,8 +72,8 @@ export const topologies = Object.fromEntries(
       without: ['latches'],
       start: lone,
     },
+    'cluster-1': cluster(1, [FREEZE_REPLICA, MOVE_SLOT]),
     'redlock-3': independent(3, [KILL_MINORITY]),
-    'redlock-5': independent(5, [FREEZE_MINORITY]),
   }).map(([name, row]) => [
     name,
     { types: ORDINARY_TYPES, relays: RELAYS.length, calm: 0, short: row.faults, without: [], ...row },
