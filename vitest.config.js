@@ -27,7 +27,7 @@ export default defineConfig({
     // Node itself loads the built package, as it does for a user.
     server: { deps: { external: [/\/dist\//] } },
     // Most tests spend their time waiting for a lease or a deadline, so many fit on few cores.
-    maxWorkers: 6,
+    maxWorkers: 7,
     maxConcurrency: 12,
     sequence: { sequencer: SlowFirst },
     // Fewer collections, and no helper threads that compete with other workers.

@@ -139,7 +139,7 @@ describe('a secret', () => {
     expect(everythingIn(seen)).not.toContain('hunter2');
     await admin.config('SET', 'requirepass', 'changed');
     await admin.client('KILL', 'TYPE', 'normal');
-    for (const lock of locks) seen.push(await failureOf(lock.isLocked()));
+    seen.push(...(await Promise.all(locks.map((lock) => failureOf(lock.isLocked())))));
     expect(everythingIn(seen)).toContain('WRONGPASS');
     expect(everythingIn(seen)).not.toContain('hunter2');
   });

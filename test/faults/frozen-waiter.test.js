@@ -33,6 +33,7 @@ describe.concurrent('a frozen waiter', () => {
         await hold.release();
         expect(await durationOf(rival.lock())).toBeLessThan(WATCHDOG / 3 + SLACK);
         proxy.heal();
+        proxy.cut();
       });
     }
   }
@@ -47,6 +48,7 @@ describe.concurrent('a frozen waiter', () => {
     });
     expect(await durationOf(rival.lock())).toBeLessThan(WATCHDOG / 3 + SLACK);
     proxy.heal();
+    proxy.cut();
   });
 });
 
