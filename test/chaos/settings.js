@@ -11,7 +11,7 @@ export const DEFAULT_COMMAND_TIMEOUT = 3000;
 /** Grants pause for a dead replica until it is marked down, and then for this long. */
 export const PAUSE_AFTER_MARKED_DOWN = 2000;
 export const LONGEST_REPLICA_PAUSE = 15_000;
-export const PAUSE_AFTER_RESTART = 1000;
+export const PAUSE_AFTER_RESTART = 1500;
 /** A client checks on its waits and on its server once a second. The rest is for a busy machine. */
 export const NOTICE = 1500;
 
