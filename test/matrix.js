@@ -76,6 +76,8 @@ async function copyOnIoredis5() {
     if (entry.startsWith('.') || entry === 'node_modules') continue;
     await cp(join(ROOT, entry), join(copy, entry), { recursive: true, verbatimSymlinks: true });
   }
+  // The tests beside the released client build that from git.
+  await symlink(join(ROOT, '.git'), join(copy, '.git'));
   for (const entry of await readdir(join(ROOT, 'node_modules'))) {
     const source = entry === 'ioredis' ? 'ioredis5' : entry;
     await symlink(join(ROOT, 'node_modules', source), join(copy, 'node_modules', entry));

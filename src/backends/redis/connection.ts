@@ -150,7 +150,7 @@ export class Connection {
       this.#settings.needsSubscriber() && this.subscribe(),
     ]);
     // Waiting for the subscriber can outlast the socket. Calls sent on a dead one would never be answered or sent again.
-    if (this.#endings !== endings) return;
+    if (this.#endings !== endings || socket.hasFailed) return;
     subscriber.alsoListenTo(this.server.tracker.announcement);
     this.session = session;
     this.failure = undefined;

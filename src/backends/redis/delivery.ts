@@ -72,8 +72,9 @@ export class RedisDelivery extends ListNode<RedisDelivery> implements Delivery {
   /** The same command, with nobody waiting for it. */
   repeat(): RedisDelivery {
     const { spec, id, doubted } = this.sender;
-    const unheard = { spec, id, doubted, doubt: ignore, answered: ignore, failed: ignore };
-    return new RedisDelivery(this.carrier, unheard, this.key, this.command, undefined, undefined);
+    const unheard = { spec, id, doubted, doubt: ignore, answered: ignore, failed: () => copy.withdraw() };
+    const copy: RedisDelivery = new RedisDelivery(this.carrier, unheard, this.key, this.command, undefined, undefined);
+    return copy;
   }
 
   answer(line: Line, sentAt: number, session: Session): void {

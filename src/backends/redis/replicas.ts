@@ -22,6 +22,8 @@ export class Replicas {
   private pending: Unconfirmed[] = [];
   /** Releases that have been answered, and that a failover could still undo. */
   private releases: Omit<Unconfirmed, 'confirm'>[] = [];
+  /** Their copies, since the connection ended. */
+  private repeats: RedisDelivery[] = [];
   /** The latest call that may need confirming, and the latest that a WAIT in flight covers. */
   private written = 0;
   private covered: number | undefined = undefined;
@@ -56,13 +58,15 @@ export class Replicas {
   confirmReleases(): boolean {
     const serial = this.releases.at(-1)?.serial;
     if (serial !== undefined) this.follow(Math.max(serial, this.written));
-    return serial !== undefined;
+    this.repeats = this.repeats.filter(({ withdrawn }) => !withdrawn);
+    return serial !== undefined || this.repeats.length > 0;
   }
 
   /** WAIT speaks only for its own connection. Returns the commands that must write again on the next. */
   disconnected(): RedisDelivery[] {
     this.covered = undefined;
     const repeats = this.releases.splice(0).map(({ delivery }) => delivery.repeat());
+    this.repeats = this.repeats.concat(repeats);
     return [...repeats, ...this.pending.splice(0).map(({ delivery }) => delivery)];
   }
 

@@ -97,6 +97,11 @@ export class Socket {
     return `${this.#redis.stream?.remoteAddress}:${this.#redis.stream?.remotePort}`;
   }
 
+  /** True as soon as this connection is known to be ending. ioredis 5 reports a refused login only beside other replies. */
+  get hasFailed(): boolean {
+    return this.#error !== undefined;
+  }
+
   start(): void {
     if (this.#running) return;
     this.#running = true;
