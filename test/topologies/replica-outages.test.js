@@ -141,6 +141,18 @@ describe.concurrent('the pause ends in time, and renewed holds survive,', { time
     },
   );
 
+  test('for new clients too, when one that saw the replica has frozen', async ({ own, open }) => {
+    const { primary, replicas, target } = await own(startReplicated());
+    const front = await own(startProxy(primary.port));
+    await open(front.url, { commandTimeout: 1000 }).getLock('of the frozen one').lock();
+    await until(async () => (await primary.admin.pubsub('CHANNELS', '*replicas*')).length > 0);
+    front.swallow();
+    await replicas[0].kill();
+    // A new client pauses for as long as that replica is counted, and so the later one not at all.
+    await open(target).getLock('first').lock({ wait: LONGEST_PAUSE });
+    expect(await open(target).getLock('later').tryLock()).toBe(true);
+  });
+
   test('when a second replica under Sentinel dies during the pause', async ({ own, open }) => {
     const { target, servers } = await own(startSentinel({ replicas: 2, downAfter: 30_000 }));
     const lose = async () => {

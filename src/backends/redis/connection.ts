@@ -168,7 +168,7 @@ export class Connection {
     this.#beatAt = now();
     this.#isResting = this.isIdle;
     if (this.#isResting) {
-      // An announcement that nobody kept up to date would hold newcomers up for ever.
+      // Where the server's clock is unknown, an announcement has no date, and would hold newcomers up for ever.
       subscriber.alsoListenTo(undefined);
       return;
     }

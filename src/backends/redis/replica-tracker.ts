@@ -161,7 +161,7 @@ export class ReplicaTracker {
     if (this.setting !== 'auto') return;
     const seen = this.canWait ? Math.max(0, ...this.seenAt.keys()) : 0;
     this.required = this.canWait ? Math.max(seen, this.untried, this.reported.count) : 0;
-    const lastSeen = seen > this.inStep ? this.serverSecond(this.seenAt.get(seen) as number) : undefined;
+    const lastSeen = this.serverSecond(this.seenAt.get(seen) ?? 0);
     this.announcement = seen > 0 ? channelOf(this.base, { count: seen, lastSeen }) : undefined;
   }
 
