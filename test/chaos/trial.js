@@ -2,7 +2,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { HOST } from '../support/server.js';
-import { sleep } from '../support/waiting.js';
+import { fieldsOf } from '../support/topologies/members.js';
+import { sleep, until } from '../support/waiting.js';
 import { check } from './checker.js';
 import { DefaultClients } from './default-clients.js';
 import { EVERY_SEAT, openHistory, readHistory } from './history.js';
@@ -11,7 +12,7 @@ import { LatchHost } from './latch-host.js';
 import { Nemesis } from './nemesis.js';
 import { Saboteur } from './saboteur.js';
 import { Seat } from './seat.js';
-import { PAUSE_AFTER_RESTART, SEATS } from './settings.js';
+import { SEATS } from './settings.js';
 import { recordStandstills } from './standstills.js';
 import { topologies } from './topologies.js';
 
@@ -24,10 +25,16 @@ const topology = topologies[name];
 const applies = (checkName) => !topology.without.includes(checkName);
 process.on('disconnect', () => process.exit());
 
-// A client holds grants back on a server that has just started, which would upset the order of its calls.
-const [redis] = await Promise.all([topology.start(), sleep(2 * PAUSE_AFTER_RESTART)]);
+const redis = await topology.start();
+for (const server of redis.servers) await until(() => isPastFirstPause(server));
 const { faults, findings } = await play().finally(() => redis.stop());
 process.send({ faults, ...check({ ...readHistory(dir), ...findings }, topology) }, () => process.exit());
+
+/** A new client holds its calls back on a server that has just started. An uptime can be a second too high. */
+async function isPastFirstPause({ admin }) {
+  const { uptime_in_seconds: uptime, cluster_enabled: isClusterNode } = fieldsOf(await admin.info());
+  return Number(uptime) >= (isClusterNode === '1' ? 4 : 2);
+}
 
 function connectAll(addressOf = ({ port }) => ({ host: HOST, port })) {
   return redis.targetsVia(addressOf).map((target) => createClient(target, topology.options));
