@@ -259,6 +259,16 @@ describe.concurrent('a split vote', () => {
 });
 
 describe.concurrent('re-entry', () => {
+  test('that cannot reach a member which it needs is an outage, not a refusal', async ({ start }) => {
+    const { servers, join } = await start(3);
+    await join().members[2].lock();
+    const { lock } = join(HASTY);
+    const hold = await lock.lock();
+    servers[0].freeze();
+    const failure = await failureOf(hold.run(() => lock.lock({ wait: 0, lease: LONG })));
+    expect(failure).toBeInstanceOf(ConnectionError);
+  });
+
   test('is not refused because the members that it has are slower than those that it lacks', async ({
     start,
     own,

@@ -82,7 +82,8 @@ export function takeQuorum(
         if (timeUp) scheduler.clear(timeUp);
         won = new GroupHold(lock, held, needed, requests);
         resolve(won);
-      } else if (errors.length > spare) {
+      } else if (errors.length > spare || (inside?.size && errors.length > 0 && errors.length + refusals > spare)) {
+        // The members that a holder lacks refuse its re-entry too, which does not mean that someone else has the lock.
         giveBack();
         reject(errors[0]);
       } else if (refusals > spare || (majorityAnswered && held.length + awaited() < needed)) {
