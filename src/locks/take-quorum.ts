@@ -15,10 +15,11 @@ import type { Round } from './rounds.js';
 export const PATIENCE = 50;
 
 /**
- * The clients whose server has outlasted a round's patience, until that round's request ends. Rounds still ask them,
- * but do not wait for them: callers that kept their partial votes meanwhile would shut each other out.
+ * The clients whose server has outlasted a round's patience, until it answers. Rounds still ask them, but do not wait
+ * for them: callers that kept their partial votes meanwhile would shut each other out. The value says whether a
+ * request is being kept open, to show when the server answers again.
  */
-const silent = new WeakSet<Monitor>();
+const silent = new WeakMap<Monitor, boolean>();
 
 interface Quorum extends HoldSource {
   readonly members: readonly Lockable[];
@@ -66,9 +67,8 @@ export function takeQuorum(
       if (!won) giveBack().then(() => resolve(undefined));
     };
     const losePatience = (): void => {
-      // The requests stay open, to show when their servers answer again.
       outOfPatience = true;
-      for (const { monitor } of unanswered) silent.add(monitor);
+      for (const { monitor } of unanswered) if (timeUp || silent.has(monitor)) silent.set(monitor, true);
       concede();
     };
     const count = (outcome: Outcome): void => {
@@ -87,7 +87,8 @@ export function takeQuorum(
         giveBack();
         reject(errors[0]);
       } else if (refusals > spare || (majorityAnswered && held.length + awaited() < needed)) {
-        concede();
+        if ([...unanswered].some(({ monitor }) => silent.get(monitor) === false)) losePatience();
+        else concede();
       } else if (majorityAnswered && !timeUp) {
         const patience = Math.min(PATIENCE * 2 ** late.answers, lock.commandTimeout);
         timeUp = scheduler.pauseUntil(2 * scheduler.now() - startedAt + patience, losePatience);
@@ -97,10 +98,11 @@ export function takeQuorum(
       const member = members[index] as Lockable;
       const isAnswer = !('error' in outcome);
       unanswered.delete(member);
-      if (isAnswer || outOfPatience) silent.delete(member.monitor);
+      if (isAnswer) silent.delete(member.monitor);
+      else if (outOfPatience && silent.has(member.monitor)) silent.set(member.monitor, false);
       if (outOfPatience) {
         outcome.hold?.discard();
-        if (isAnswer) late.answers++;
+        if (isAnswer && timeUp) late.answers++;
       } else if (!won) count(outcome);
       else if (outcome.hold) won.add(outcome.hold);
     });
