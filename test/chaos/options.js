@@ -10,7 +10,7 @@ export const USAGE = `Usage: npm run test:chaos -- [options]
   --long           Makes every fault on every topology, under heavy load, with --faults 500 --hands 1000000
   --faults N       Repeats the topologies until there have been N faults in all
   --hands N        ... and N changes of hands between clients
-  --jobs N         How many topologies run at once. Default: 4, or 2 with --long
+  --jobs N         How many topologies run at once. Default: 3, or 2 with --long
   --released       Tests version 0.1.0 in place of this code, so the run must fail
   --sabotage       Deletes locks behind their holders' backs in place of the faults, so the run must fail`;
 
@@ -37,5 +37,5 @@ export function readOptions(args) {
     throw new Error(`--${flag} takes a whole number from ${least}, not '${text}'`);
   };
   const goal = { faults: count('faults', long ? 500 : 0), hands: count('hands', long ? 1_000_000 : 0) };
-  return { names: [...new Set(topology)], goal, jobs: count('jobs', long ? 2 : 4, 1), seed, long, released, sabotage };
+  return { names: [...new Set(topology)], goal, jobs: count('jobs', long ? 2 : 3, 1), seed, long, released, sabotage };
 }

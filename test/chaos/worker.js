@@ -1,4 +1,5 @@
 // One client process. It runs the commands that seat.js sends, and answers each when it is done.
+import { until } from '../support/waiting.js';
 import { describeError } from './checks/describe.js';
 import { openHistory } from './history.js';
 import { LatchGuest } from './latch-guest.js';
@@ -24,7 +25,12 @@ const workload = new Workload({ clients, peer, types, history, waits, seat, surp
 const guest = new LatchGuest({ client, history, waits, seat, surprise, seed: `${seed}/${seat}/${life}` });
 
 const commands = {
-  start: () => workload.start(`${seed}/${seat}/${life}`, relays),
+  async start() {
+    // The first clients all start at once, and the time that they then take to connect is no stall of a lock.
+    if (life === 0)
+      await Promise.all(clients.map((each) => until(() => each.describeServers().catch(() => false), 30_000)));
+    await workload.start(`${seed}/${seat}/${life}`, relays);
+  },
   outlastWaits: () => waits.outlast(),
   stop: () => workload.stop(),
   close: () => Promise.all([...clients, peer].map((each) => each.close())),
